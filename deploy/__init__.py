@@ -1,0 +1,5 @@
+"""Clusters, and the checkpointed block runner that every long command uses."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)

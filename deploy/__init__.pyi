@@ -1,0 +1,17 @@
+from .check import check_cluster as check_cluster
+from .check import job_script as job_script
+from .cluster import Cluster as Cluster
+from .cluster import open_cluster as open_cluster
+from .errors import InputError as InputError
+from .errors import PaleosweepError as PaleosweepError
+from .inspection import status as status
+from .manifest import read_finished as read_finished
+from .output import Output as Output
+from .output import Variable as Variable
+from .output import claim as claim
+from .output import fingerprint as fingerprint
+from .output import open_store as open_store
+from .runner import Block as Block
+from .runner import Task as Task
+from .runner import block_tasks as block_tasks
+from .runner import run_stage as run_stage

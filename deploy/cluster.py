@@ -1,0 +1,214 @@
+"""A command's cluster: local processes, a job queue or someone's running scheduler, behind one `run`."""
+
+import logging
+import os
+import queue
+import signal
+import socket
+import tempfile
+import threading
+import time
+import uuid
+from collections import Counter, deque
+from collections.abc import Callable, Iterator, Sequence
+from contextlib import ExitStack, contextmanager
+from functools import cached_property, partial
+from importlib.metadata import version
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import dask
+import distributed
+from dask.system import CPU_COUNT
+from distributed import Client, Future, KilledWorker, Scheduler, SpecCluster
+
+from .errors import InputError, PaleosweepError
+from .local import LocalLauncher
+from .network import make_keys, scheduler_options
+from .supervisor import Launcher, Supervisor
+from .worker import Prepare, run_checked
+
+log = logging.getLogger(__name__)
+
+DEFAULT_JOBS = 10
+# Dask gives up on a task at its fourth lost worker, but most workers are lost to the queue, not to the task.
+_ATTEMPTS = 3
+_DASK_SETTINGS = {
+    "distributed.admin.large-graph-warning-threshold": "2GB",
+    # Its default routes include a proxy to any port, which the dashboard's other visitors could use.
+    "distributed.scheduler.http.routes": [f"distributed.http.{name}" for name in ("scheduler.info", "statics")],
+}
+
+
+def _load(dask_scheduler: Scheduler) -> dict[str, int]:
+    return {str(worker.name): len(worker.processing) for worker in dask_scheduler.workers.values()}
+
+
+class Cluster:
+    """Starts when it is first given work. Get one from `open_cluster`."""
+
+    def __init__(
+        self,
+        stack: ExitStack,
+        folder: Path,
+        *,
+        workers: int | None = None,
+        gpus: int = 0,
+        cluster: str | PathLike | None = None,
+        jobs: int | None = None,
+        scheduler: str | None = None,
+        performance_report: str | PathLike | None = None,
+    ) -> None:
+        if sum((workers is not None, bool(gpus), cluster is not None, scheduler is not None)) > 1:
+            raise InputError("choose one of --workers, --gpus, --cluster and --scheduler")
+        if jobs is not None and cluster is None:
+            raise InputError("--jobs needs --cluster")
+        if any(number is not None and number < 1 for number in (workers, jobs)) or gpus < 0:
+            raise InputError("--workers, --gpus and --jobs must be at least 1")
+        if performance_report and not Path(performance_report).parent.is_dir():
+            raise InputError(f"the folder for {performance_report} does not exist")
+        self.config, self.gpus, self._most = None, gpus, workers or gpus or CPU_COUNT
+        if cluster is not None:
+            from .queue_config import read_queue_config
+
+            self.config = read_queue_config(Path(cluster))
+            self.gpus, self._most = self.config.gpus, jobs or DEFAULT_JOBS
+        self._stack, self._folder, self._address, self._report = stack, folder, scheduler, performance_report
+        self._supervisor: Supervisor | None = None
+
+    @cached_property
+    def client(self) -> Client:
+        enter = self._stack.enter_context
+        enter(dask.config.set({**_DASK_SETTINGS, "distributed.worker.profile.enabled": bool(self._report)}))
+        enter(distributed.utils.silence_logging_cmgr(logging.CRITICAL + 1))
+        client = self._join(self._address) if self._address else self._start()
+        client.register_plugin(Prepare())
+        log.info("Dashboard: %s", client.dashboard_link)
+        if not self._address and (self.config or "SSH_CONNECTION" in os.environ):
+            port = client.scheduler_info()["services"]["dashboard"]
+            log.info("To see it from your own machine: ssh -N -L %d:127.0.0.1:%d %s", port, port, socket.getfqdn())
+        if self._report:
+            enter(client.as_current())
+            enter(distributed.performance_report(str(self._report)))
+        return client
+
+    def _join(self, address: str) -> Client:
+        try:
+            return self._stack.enter_context(Client(address, set_as_default=False, timeout=10))
+        except (OSError, ValueError, RuntimeError, TypeError) as error:
+            raise PaleosweepError(f"cannot join the scheduler at {address}: {error}") from None
+
+    def _start(self) -> Client:
+        enter, config = self._stack.enter_context, self.config
+        parent = None
+        chosen: dict[str, Any] = {"host": "127.0.0.1"}
+        if config:
+            from .jobqueue import QueueLauncher, shared_folder
+
+            parent, chosen = shared_folder(config) or self._folder, config.scheduler_options
+        temporary = tempfile.TemporaryDirectory(prefix=".paleosweep-", dir=parent, ignore_cleanup_errors=True)
+        folder = Path(enter(temporary))
+        security = make_keys(folder)
+        environment = {"DASK_DISTRIBUTED__WORKER__PROFILE__ENABLED": str(bool(self._report))}
+        launcher: Launcher = (
+            QueueLauncher(config, folder, environment) if config else LocalLauncher(folder, environment, self.gpus)
+        )
+        specification = {"cls": Scheduler, "options": scheduler_options(chosen, security)}
+        try:
+            scheduler = enter(SpecCluster(scheduler=specification, security=security))
+        except RuntimeError as error:
+            raise PaleosweepError(f"the scheduler could not start: {error.__cause__ or error}") from None
+        client = enter(Client(scheduler, set_as_default=False))
+        load = partial(client.run_on_scheduler, _load)
+        self._supervisor = Supervisor(launcher, self._most, scheduler.scheduler_address, load)
+        self._supervisor.start()
+        self._stack.callback(self._supervisor.stop)
+        return client
+
+    def run(self, name: str, calls: Sequence[Callable[[], object]], progress: Callable[[], int] = int) -> None:
+        """Make each call on some worker, at least once. `progress` counts what has been achieved so far."""
+        client, supervisor = self.client, self._supervisor
+        waiting, attempts = deque(range(len(calls))), Counter[int]()
+        running: dict[Future, int] = {}
+        finished: queue.SimpleQueue[Future] = queue.SimpleQueue()
+        prefix, ours = f"{name}-{uuid.uuid4().hex}", version("paleosweep")
+        achieved, workers, looked_at = None, 0, -float("inf")
+        try:
+            while waiting or running:
+                if supervisor:
+                    supervisor.tasks = len(waiting) + len(running)
+                    if supervisor.failure:
+                        raise supervisor.failure
+                if time.monotonic() - looked_at > 0.25:
+                    workers, looked_at = len(client.nthreads()), time.monotonic()
+                    if achieved != (achieved := progress()) and supervisor:
+                        supervisor.losses = 0
+                # Only a few tasks at a time, so that the scheduler never holds the whole input.
+                while waiting and len(running) < 2 * workers + 2:
+                    index = waiting.popleft()
+                    key = (prefix, index, attempts[index])
+                    future = client.submit(partial(run_checked, ours, calls[index]), key=key, pure=False)
+                    future.add_done_callback(finished.put)
+                    running[future] = index
+                try:
+                    future = finished.get(timeout=0.25)
+                except queue.Empty:
+                    continue
+                index, error = running.pop(future), _error(future)
+                # A result that is still held would be computed again if its worker left.
+                future.release()
+                if isinstance(error, KilledWorker):
+                    attempts[index] += 1
+                    if attempts[index] == _ATTEMPTS:
+                        raise PaleosweepError(f"every worker that takes one {name} task dies; is it short of memory?")
+                    waiting.appendleft(index)
+                elif error:
+                    raise error
+            progress()
+        finally:
+            if supervisor:
+                supervisor.tasks = 0
+            if running and client.status == "running":
+                client.cancel(list(running))
+
+
+def _error(future: Future) -> BaseException | None:
+    if future.cancelled():
+        return PaleosweepError("the scheduler has gone, or cancelled our work; run the command again to resume")
+    return future.exception() if future.status == "error" else None
+
+
+@contextmanager
+def _signals_as_exits() -> Iterator[None]:
+    """Let SIGTERM and SIGHUP unwind the stack, as Ctrl-C does, so that jobs are cancelled."""
+    main = threading.current_thread() is threading.main_thread()
+    caught = [number for number in (signal.SIGTERM, signal.SIGHUP) if main and not signal.getsignal(number)]
+
+    def leave(number: int, _: object) -> None:
+        for each in caught:
+            signal.signal(each, signal.SIG_IGN)
+        raise SystemExit(128 + number)
+
+    for number in caught:
+        signal.signal(number, leave)
+    try:
+        yield
+    finally:
+        for number in caught:
+            signal.signal(number, signal.SIG_DFL)
+
+
+@contextmanager
+def open_cluster(folder: str | PathLike = ".", **options: Any) -> Iterator[Cluster]:
+    """A cluster for one or more commands. Leaving the block cancels its jobs.
+
+    Options are `workers` or `gpus` (local), `cluster` (a dask-jobqueue YAML file) with `jobs`, or `scheduler`
+    (an address), and `performance_report` (an HTML file to write). `folder` is one that the nodes can see.
+    A `cluster` that is already open is used as it is.
+    """
+    if isinstance(options.get("cluster"), Cluster):
+        yield options["cluster"]
+        return
+    with _signals_as_exits(), ExitStack() as stack:
+        yield Cluster(stack, Path(folder).absolute(), **options)
