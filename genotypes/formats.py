@@ -1,0 +1,44 @@
+"""Which reader a genotype file needs."""
+
+from collections.abc import Sequence
+from os import PathLike
+from pathlib import Path
+
+from ..deploy.errors import InputError
+from .eigenstrat import Eigenstrat
+from .plink import Plink
+from .source import Source
+
+Paths = str | PathLike | Sequence[str | PathLike]
+
+_VCF = (".vcf", ".vcf.gz", ".vcf.bgz", ".bcf")
+_EIGENSTRAT = (".geno", ".tgeno", ".eigenstratgeno", ".packedancestrymapgeno")
+
+
+def existing_paths(paths: Paths) -> list[Path]:
+    found = [Path(path).absolute() for path in ([paths] if isinstance(paths, str | PathLike) else paths)]
+    if not found:
+        raise InputError("no input was given")
+    for path in found:
+        if not path.exists():
+            raise InputError(f"{path} does not exist")
+        if sum(map(path.samefile, filter(Path.exists, found))) > 1:
+            raise InputError(f"{path} is given twice")
+    return found
+
+
+def is_genotype_file(path: Path) -> bool:
+    return path.name.lower().endswith((*_VCF, *_EIGENSTRAT, ".bed"))
+
+
+def open_source(path: Path) -> Source:
+    name = path.name.lower()
+    if name.endswith(_VCF):
+        from .vcf import Vcf
+
+        return Vcf(path)
+    if name.endswith(".bed"):
+        return Plink(path)
+    if name.endswith(_EIGENSTRAT):
+        return Eigenstrat(path)
+    raise InputError(f"{path} is not a .vcf, .vcf.gz, .bcf, .bed or .geno file")

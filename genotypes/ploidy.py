@@ -1,0 +1,66 @@
+"""Tell pseudohaploid samples, which files store as homozygotes, from diploid ones.
+
+The evidence is a sample's autosomal calls that carry the SNP's rarer allele. In a diploid most of them are
+heterozygous, whatever the allele frequencies; in a pseudohaploid none are, bar strays.
+"""
+
+import re
+from collections.abc import Sequence
+from typing import Literal, get_args
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..deploy.errors import InputError
+
+Ploidy = Literal["auto", "pseudohaploid", "diploid"]
+
+_ENOUGH_CALLS = 20
+_STRAY_SHARE = 0.1
+_HUMAN_CODES = {"23", "24", "25", "26", "90", "91"}
+
+
+def autosomal(contigs: Sequence[str]) -> NDArray:
+    """Which contigs are autosomes. 23-26, 90 and 91 are sex chromosomes and mitochondria, unless there is a 27."""
+    names = [re.sub("^CHR", "", contig.upper()) for contig in contigs]
+    others = {"X", "Y", "XY", "Z", "W", "M", "MT", "PAR1", "PAR2"}
+    # Files that spell out X do not also use a code for it.
+    if "27" not in names and "X" not in names:
+        others |= _HUMAN_CODES
+    return np.array([name not in others for name in names], bool)
+
+
+def evidence(calls: NDArray, use: NDArray) -> NDArray:
+    """[heterozygous calls, calls homozygous for the rarer allele] of each sample, over the variants in `use`."""
+    pairs, total = calls.view(np.uint16)[..., 0], np.zeros((2, calls.shape[1]), np.int64)
+    # Pieces that stay in the cache, and whose sums fit in a byte.
+    for start in range(0, len(pairs), 255):
+        piece = pairs[start : start + 255][use[start : start + 255]]
+        reference, alternate = piece == 0x0000, piece == 0x0101
+        excess = (alternate.view(np.int8) - reference.view(np.int8)).sum(axis=1, dtype=np.int32)
+        rare = piece == np.where(excess > 0, 0x0000, 0x0101).astype(np.uint16)[:, None]
+        for row, found in enumerate(((piece == 0x0001) | (piece == 0x0100), rare)):
+            total[row] += found.view(np.uint8).sum(axis=0, dtype=np.uint8)
+    return total
+
+
+def check_choice(choice: str) -> None:
+    if choice not in get_args(Ploidy):
+        raise InputError(f"--ploidy must be one of {', '.join(get_args(Ploidy))}, not {choice!r}")
+
+
+def decide(heterozygous: NDArray, rare_homozygous: NDArray, labelled: NDArray, choice: Ploidy) -> NDArray:
+    """Each sample's ploidy, 1 or 2. Calls overrule the table's labels wherever there are enough of them."""
+    if choice != "auto":
+        return np.full(len(heterozygous), 1 if choice == "pseudohaploid" else 2, np.int8)
+    informative = heterozygous + rare_homozygous
+    called = np.where((heterozygous > 1) & (heterozygous > _STRAY_SHARE * informative), 2, 1)
+    weak = informative < _ENOUGH_CALLS
+    # A few thin samples hardly matter either way. It is when even the heterozygous ones are thin that SNPs are few.
+    beyond_strays = heterozygous.sum() > max(1, 0.02 * informative.sum())
+    if beyond_strays and weak[heterozygous > 0].mean() > 0.5 and (weak & (labelled == 0)).any():
+        raise InputError(
+            "there are heterozygous calls, but too few SNPs to tell diploid samples from pseudohaploid ones; "
+            "give --ploidy, or a ploidy column in the sample table"
+        )
+    return np.where(weak & (labelled > 0), labelled, called).astype(np.int8)

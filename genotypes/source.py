@@ -1,0 +1,69 @@
+"""What every genotype reader provides."""
+
+from abc import ABC, abstractmethod
+from collections.abc import Callable, Iterator, Sequence
+from pathlib import Path
+from typing import Any, NamedTuple
+
+from numpy.typing import NDArray
+
+from ..deploy.errors import InputError
+
+MISSING, NO_ALLELE = -1, -2
+
+
+class Batch(NamedTuple):
+    """Consecutive variants."""
+
+    chrom: NDArray
+    pos: NDArray
+    id: NDArray
+    alleles: NDArray  # [variant, allele], padded with ""; the reference allele is first
+    calls: NDArray  # int8 [variant, sample, 2]: allele numbers, MISSING, or NO_ALLELE after a haploid call
+
+
+# Given ascending ranges of a segment's rows and the wanted sample columns, yields a batch for each range.
+Read = Callable[[Sequence[range], NDArray], Iterator[Batch]]
+
+
+class Segment(NamedTuple):
+    """A run of a file's variants."""
+
+    length: int
+    contigs: list[str]
+    alleles: int  # the most that a variant has
+    seekable: bool  # or else it can be read only from its start
+    reader: Callable[[range], Read]  # for rows within this range; what it returns is sent to a worker
+
+
+class Source(ABC):
+    """A genotype file, with its companions."""
+
+    files: list[Path]
+    sample_ids: list[str]
+    survey_plan: Any = None  # kept as JSON
+
+    def surveys(self, plan: Any) -> list[Callable[[], Any]]:
+        """Passes over the file, slow enough to belong on workers, whose results `segments` needs."""
+        return []
+
+    @abstractmethod
+    def segments(self, surveys: list[Any]) -> list[Segment]: ...
+
+
+def companion(path: Path, *suffixes: str) -> Path:
+    """The file beside `path` that has one of these suffixes."""
+    for suffix in suffixes:
+        for candidate in (path.with_suffix(suffix), path.with_suffix(suffix.upper())):
+            if candidate.exists():
+                return candidate
+    raise InputError(f"{path} needs {path.with_suffix(suffixes[0]).name} beside it")
+
+
+def check_size(path: Path, least: int, most: int, variants: int, samples: int) -> None:
+    if not least <= (size := path.stat().st_size) <= most:
+        problem = "is truncated, or is not" if size < least else "is too long to be"
+        raise InputError(
+            f"{path} {problem} the file that its companions describe: "
+            f"{variants:,} SNPs by {samples:,} samples take {least:,} bytes, and it has {size:,}"
+        )
