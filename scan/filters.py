@@ -1,0 +1,39 @@
+"""Which SNPs are fitted."""
+
+import numpy as np
+from numpy.typing import NDArray
+
+from .counts import Counts, Sites
+from .options import Options
+
+OK = "ok"
+# In the order that they are tried; a SNP's status is the first that applies.
+REASONS = {
+    "not_autosomal": "not on an autosome",
+    "multiallelic": "more than two alleles",
+    "low_maf": "minor allele rarer than --min-maf",
+    "high_missing": "missing in more than --max-missing of samples",
+    "monomorphic_ancient": "monomorphic among ancient samples",
+    "one_generation": "called in only one generation",
+    "not_converged": "the fit did not converge",
+}
+
+
+def is_one_generation(counts: Counts) -> NDArray:
+    return np.count_nonzero(counts.sample_size, axis=1) < 2
+
+
+def filter_status(sites: Sites, counts: Counts, generations: NDArray, options: Options) -> NDArray:
+    """Each SNP's status before fitting."""
+    n, d = counts.sample_size.sum(axis=1), counts.count.sum(axis=1)
+    ancient = slice(np.count_nonzero(generations))
+    ancient_n, ancient_d = counts.sample_size[:, ancient].sum(axis=1), counts.count[:, ancient].sum(axis=1)
+    failed = {
+        "not_autosomal": ~sites.autosomal,
+        "multiallelic": ~sites.biallelic,
+        "low_maf": (n > 0) & (np.minimum(d, n - d) / np.maximum(n, 1) < options.min_maf),
+        "high_missing": (n == 0) | (counts.missing > options.max_missing),
+        "monomorphic_ancient": (ancient_d == 0) | (ancient_d == ancient_n),
+        "one_generation": is_one_generation(counts),
+    }
+    return np.array([*failed, OK], object)[np.argmax([*failed.values(), np.ones(len(n), bool)], axis=0)]

@@ -1,0 +1,101 @@
+"""Fit and test many SNPs: the array-in, array-out kernel that a scan maps over blocks."""
+
+from functools import partial
+from operator import itemgetter
+from typing import NamedTuple
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax import Array
+from numpy.typing import ArrayLike, NDArray
+
+from .bmws import Series
+from .newton import Parameters
+from .null import normal_score
+from .optimise import maximise
+from .options import Options
+
+
+class Fits(NamedTuple):
+    """One row per SNP."""
+
+    s: NDArray  # [SNP, transition], oldest first
+    initial_frequency: NDArray  # where the fitted prior is centred
+    lr: NDArray
+    z: NDArray  # the P-value is its upper normal tail
+    converged: NDArray
+
+
+@partial(jax.jit, static_argnames=("rounds", "components"), compiler_options={"xla_cpu_prefer_vector_width": 512})
+def _fit_tile(series: Series, smoothing: Array, stragglers: Array, rounds: int | None, components: int) -> tuple:
+    # The first phase is the neutral fit and the last the joint one, whatever estimates s between them.
+    only_prior, only_s, both = (0.0, 1.0), (1.0, 0.0), (1.0, 1.0)
+    phases = jnp.array([*([only_prior, only_s] * rounds if rounds else [only_prior]), both], jnp.float32)
+    points, converged = maximise(series, smoothing, Parameters(*phases.T), stragglers, components)
+    neutral, estimate = (jax.tree.map(itemgetter(phase), points) for phase in (0, -2 if rounds else -1))
+    # The joint fit climbs from the neutral one, so only rounding can put it lower.
+    lr = jnp.maximum(2 * (neutral.cost - points.cost[-1]), 0)
+    z = normal_score(lr, neutral.curvature, smoothing)
+    frequency = jax.nn.sigmoid(estimate.parameters.log_odds)
+    return estimate.parameters.s.T, frequency, lr, z, converged.all(axis=0) & jnp.isfinite(z)
+
+
+def _tile_width(cells: int, snps: int) -> int:
+    """SNPs to a tile: what stays in a CPU's cache, or as many as fit on a GPU."""
+    if jax.default_backend() == "cpu":
+        return int(np.clip(2 ** int(np.log2(2**15 / cells + 1)), 32, 128))
+    return min(2 ** int(np.log2(2**26 / cells)), max(2**12, 1 << (snps - 1).bit_length()))
+
+
+def _is_major(sample_size: NDArray, count: NDArray) -> NDArray:
+    """Whether the counted allele is the commoner one; a tie goes to the first generation that differs."""
+    excess = 2 * count - sample_size
+    total = excess.sum(axis=1)
+    return np.where(total == 0, excess[np.arange(len(excess)), (excess != 0).argmax(axis=1)], total) > 0
+
+
+def fit(
+    sample_size: NDArray,
+    count: NDArray,
+    generations: NDArray,
+    *,
+    ne: ArrayLike = Options.ne,
+    log10_lambda: float = Options.log10_lambda,
+    rounds: int | None = Options.rounds,
+    components: int = Options.components,
+) -> Fits:
+    """Fit s(t) to allele counts [SNP, sample], in this process and with no filters.
+
+    `generations` gives each column's generation before the present, oldest first. `ne` is a number, or one
+    for each generation after the oldest, in the same order.
+    """
+    n, d = np.asarray(sample_size, np.float32), np.asarray(count, np.float32)
+    times = np.asarray(generations[0] - np.asarray(generations), np.int32)
+    if len(times) < 2 or (np.diff(times) <= 0).any() or not n.shape == d.shape == (len(n), len(times)):
+        raise ValueError("counts must be [SNP, sample], at two or more distinct generations, oldest first")
+    transitions = int(times[-1])
+    chromosomes = jnp.asarray(np.broadcast_to(2 * np.asarray(ne, np.float32), transitions))
+    smoothing, sampled = jnp.float32(10**log10_lambda), jnp.asarray(times)
+    # Always fitting the minor allele makes a swap of alleles negate s to the last bit.
+    flip = _is_major(n, d)
+    d = np.where(flip[:, None], n - d, d)
+
+    fits = Fits(np.empty((len(n), transitions), np.float32), *np.empty((3, len(n)), np.float32), np.empty(len(n), bool))
+    width, waiting = _tile_width(transitions * components, len(n)), np.arange(len(n))
+    while len(waiting):
+        # A tile leaves its slowest SNPs behind, to be fitted again among their like.
+        stragglers = width // 10 if len(waiting) > width else 0
+        for start in range(0, len(waiting), width):
+            rows = waiting[start : start + width]
+            tile = np.zeros((2, transitions + 1, width), np.float32)
+            tile[0, times, : len(rows)], tile[1, times, : len(rows)] = n[rows].T, d[rows].T
+            results = _fit_tile(
+                Series(tile[0], tile[1], chromosomes, sampled), smoothing, stragglers, rounds, components
+            )
+            for whole, part in zip(fits, results, strict=True):
+                whole[rows] = np.asarray(part)[: len(rows)]
+        waiting = waiting[~fits.converged[waiting] & (stragglers > 0)]
+    np.negative(fits.s, out=fits.s, where=flip[:, None])
+    fits.initial_frequency[flip] = 1 - fits.initial_frequency[flip]
+    return fits

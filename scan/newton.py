@@ -1,0 +1,121 @@
+"""Newton steps for s(t) and the prior, in time linear in the number of generations.
+
+To first order, a change u in s and y in the prior's log odds moves the log odds that the filter predicts by
+
+    y[t + 1] = memory[t] y[t] + u[t]/2
+
+and the Fisher information is the quadratic form sum(information[t] y[t]^2). Minimising that, plus the
+gradient and the smoothness penalty, is a linear-quadratic control problem with the state (y[t], u[t - 1]),
+which one backward (Riccati) sweep and one forward sweep solve exactly.
+"""
+
+from typing import NamedTuple
+
+import jax.numpy as jnp
+from jax import Array, lax
+
+from .bmws import Filtered, Series
+
+# Keeps a step finite where the data say nothing.
+_RIDGE = 1e-4
+_MOST_PINNING_SWEEPS = 20
+
+
+class Parameters(NamedTuple):
+    """What is fitted, or a change in it."""
+
+    s: Array  # [T - 1, SNP], oldest first
+    log_odds: Array  # [SNP]
+
+
+class Curvature(NamedTuple):
+    """The Fisher information, in the form above."""
+
+    information: Array  # [T, SNP]
+    memory: Array  # [T, SNP]
+
+
+class Quadratic(NamedTuple):
+    """Second derivatives of the least cost to come, by y and by the step u that came before."""
+
+    yy: Array
+    yu: Array
+    uu: Array
+
+
+def fisher(filtered: Filtered, series: Series) -> Curvature:
+    """The information in a forward pass, averaged over components. A lost or fixed allele gives next to none."""
+    a, b, n, c = filtered.a, filtered.b, series.sample_size[:, None], filtered.a + filtered.b
+    posterior = filtered.segregating[0]
+    weight = jnp.maximum(filtered.segregating, 1e-3 * posterior)
+    information = weight * n * a * b * (c + 1) / (c * c * (c + n))
+    return Curvature(information.sum(axis=1), memory=(posterior * c / (c + n)).sum(axis=1))
+
+
+def absorb(after: Quadratic, information: Array, memory: Array) -> Quadratic:
+    """Second derivatives by y[t] and u[t], from those of the cost to come after generation t."""
+    cross = after.yy / 2 + after.yu
+    return Quadratic(memory**2 * after.yy + information, memory * cross, (cross + after.yu) / 2 + after.uu)
+
+
+def eliminate(here: Quadratic, stiffness: Array, yielding: Array) -> Quadratic:
+    """Minimise over u[t], tied to u[t - 1] by `stiffness`; `yielding` is 1/(here.uu + stiffness)."""
+    return Quadratic(
+        here.yy - here.yu**2 * yielding, here.yu * (stiffness * yielding), here.uu * (stiffness * yielding)
+    )
+
+
+def stiffnesses(smoothing: Array, transitions: int) -> Array:
+    """The penalty's second derivative between each s[t] and s[t - 1]; the first has no neighbour."""
+    return jnp.full(transitions, 2 * smoothing).at[0].set(0)
+
+
+def newton_step(
+    s: Array, gradient: Parameters, curvature: Curvature, smoothing: Array, low: Parameters, high: Parameters
+) -> Parameters:
+    """The step within [low, high] that minimises the quadratic model of the objective.
+
+    `gradient` is that of minus the log-likelihood. The penalty on `s` is added here, in a form where
+    its large terms never have to cancel.
+    """
+    stiffness = stiffnesses(smoothing, len(s))
+    rise = jnp.diff(s, axis=0, prepend=s[:1])
+    zero = jnp.zeros_like(s[0])
+
+    def backward(carry: tuple, row: tuple[Array, ...]) -> tuple[tuple, tuple[Array, ...]]:
+        after, by_y, by_u = carry
+        information, memory, g, k, rise, side, low, high = row
+        here = absorb(after, information, memory)
+        here = here._replace(uu=here.uu + _RIDGE)
+        by_y, by_u = memory * by_y, by_y / 2 + by_u + g
+        yielding = 1 / (here.uu + k)
+        u = -(by_u + k * rise) * yielding
+        free, pin = side == 0, jnp.where(side < 0, low, high)
+        after = Quadratic(*map(jnp.where, [free] * 3, eliminate(here, k, yielding), (here.yy, zero, k)))
+        by_y += here.yu * jnp.where(free, u, pin)
+        by_u = jnp.where(free, (by_u - here.uu * rise) * (k * yielding), -k * (pin + rise))
+        return (after, by_y, by_u), (u, here.yu * yielding, k * yielding)
+
+    def onward(carry: tuple[Array, Array], row: tuple[Array, ...]) -> tuple[tuple[Array, Array], Array]:
+        (y, before), (u, by_y, by_before, memory, low, high) = carry, row
+        u = jnp.clip(u - by_y * y + by_before * before, low, high)
+        return (memory * y + u / 2, u), u
+
+    def sides(u: Array) -> Array:
+        return jnp.where(u <= low.s, -1, jnp.where(u >= high.s, 1, 0)).astype(s.dtype)
+
+    def sweep(state: tuple) -> tuple:
+        """Solve with the generations that last reached a bound pinned to it."""
+        sweeps, _, last = state
+        side = sides(last.s)
+        start = (Quadratic(curvature.information[-1], zero, zero), zero, zero)
+        information, memory = curvature.information[:-1], curvature.memory[:-1]
+        rows = (information, memory, gradient.s, stiffness, rise, side, low.s, high.s)
+        (first, by_y, _), policy = lax.scan(backward, start, rows, reverse=True)
+        y = -(by_y + gradient.log_odds) / (jnp.maximum(first.yy, 0) + _RIDGE)
+        y = jnp.clip(y, low.log_odds, high.log_odds)
+        _, u = lax.scan(onward, (y, zero), (*policy, memory, low.s, high.s))
+        return sweeps + 1, jnp.abs(sides(u) - side).max() > 0, Parameters(u, y)
+
+    state = (0, True, Parameters(jnp.zeros_like(s), zero))
+    return lax.while_loop(lambda state: state[1] & (state[0] < _MOST_PINNING_SWEEPS), sweep, state)[2]

@@ -1,0 +1,57 @@
+"""Dates as generations, and the population size through them."""
+
+from collections.abc import Callable
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..deploy.errors import InputError
+from ..genotypes.tables import Table, read_table
+from .options import MOST_GENERATIONS, NE_RANGE, Options
+
+TIME_COLUMNS = ["generation", "date_bp"]
+
+
+def to_generations(date_bp: NDArray, generation_time: float) -> NDArray:
+    """Generations before the present, rounded down. Dates of 0 or later are present-day."""
+    # 0.3/0.1 is just under 3 in floating point.
+    return np.floor(np.clip(date_bp / generation_time, 0, 1e15) + 1e-9).astype(np.int64)
+
+
+def table_generations(table: Table, generation_time: float) -> NDArray:
+    if "generation" not in table:
+        return to_generations(table.numbers("date_bp"), generation_time)
+    generations = table.numbers("generation", whole=True)
+    table.refuse(generations < 0, "generation", "is negative, but generations count back from the present")
+    return to_generations(generations, 1)
+
+
+def sampled_generations(generations: NDArray, name: Callable[[int], str]) -> NDArray:
+    """The distinct generations of some samples, oldest first. `name` describes a sample, for an error."""
+    span = generations.max() - generations.min()
+    if span == 0:
+        raise InputError(
+            f"every sample is from generation {generations[0]}; a scan needs two or more (dates are years before 1950)"
+        )
+    if span > MOST_GENERATIONS:
+        raise InputError(
+            f"{name(int(generations.argmax()))} is {span:,} generations older than the youngest sample; "
+            f"the limit is {MOST_GENERATIONS:,}"
+        )
+    return generations.min() + np.flatnonzero(np.bincount(generations - generations.min()))[::-1]
+
+
+def population_sizes(options: Options, generations: NDArray) -> NDArray:
+    """N in these generations. A file's row holds from its time back to the next older row's."""
+    if not isinstance(options.ne, str | PathLike):
+        return np.full(len(generations), float(options.ne))
+    table = read_table(Path(options.ne), [TIME_COLUMNS, ["ne", "n"]])
+    column, starts = "ne" if "ne" in table else "n", table_generations(table, options.generation_time)
+    sizes = table.numbers(column)
+    table.refuse((sizes < NE_RANGE[0]) | (sizes > NE_RANGE[1]), column, "is not from {:g} to {:g}".format(*NE_RANGE))
+    order = np.argsort(starts, kind="stable")
+    rows = order[np.maximum(np.searchsorted(starts[order], [*starts, *generations], side="right") - 1, 0)]
+    table.refuse(sizes[rows[: len(starts)]] != sizes, column, "differs from another row's for the same generation")
+    return sizes[rows[len(starts) :]]

@@ -1,0 +1,93 @@
+"""Slow, plain versions of the model, in float64, that share no code with the package."""
+
+import jax
+import jax.numpy as jnp
+import numpy as np
+from jax.scipy.special import gammaln
+from scipy import optimize, stats
+
+
+def wright_fisher_loglik(n, d, s, chromosomes, a, b):
+    """The exact hidden Markov model on copy numbers, from a Beta(a, b) frequency, oldest generation first."""
+    edges = np.linspace(0, 1, 20 * chromosomes[0] + 1)
+    f, mass = (edges[1:] + edges[:-1]) / 2, np.diff(stats.beta.cdf(edges, a, b))
+    loglik, last, matrix = 0.0, None, None
+    for t in range(len(n)):
+        mass = mass * stats.binom.pmf(d[t], n[t], f)
+        loglik += np.log(mass.sum())
+        mass /= mass.sum()
+        if t < len(n) - 1:
+            copies = np.arange(chromosomes[t] + 1)
+            if last != (last := (s[t], len(f), chromosomes[t])):
+                selected = f * (1 + s[t] / 2) / (1 + s[t] * f / 2)
+                matrix = stats.binom.pmf(copies, chromosomes[t], np.minimum(selected, 1)[:, None])
+            f, mass = copies / chromosomes[t], mass @ matrix
+    return loglik
+
+
+def _log_beta(a, b):
+    return gammaln(a) + gammaln(b) - gammaln(a + b)
+
+
+def plain_loglik(n, d, s, chromosomes, a, b):
+    """One beta with two spikes, as a textbook forward algorithm on raw moments. Needs `jax.enable_x64`."""
+
+    def observe(a, b, weights, n, d):
+        choose = gammaln(n + 1) - gammaln(d + 1) - gammaln(n - d + 1)
+        beta_binomial = choose + _log_beta(a + d, b + n - d) - _log_beta(a, b)
+        weights += jnp.array([jnp.where(d == 0, 0, -1e9), beta_binomial, jnp.where(d == n, 0, -1e9)])
+        return a + d, b + n - d, weights
+
+    def generation(state, row):
+        (a, b, weights), (n, d, s, k) = state, row
+        h, c = s / 2, a + b
+        m, g = a / c, c / (c + 2)
+        het = m * (1 - m) * c / (c + 1)
+        mean = m + h * het
+        variance = m * (1 - m) / (c + 1) * (1 + 2 * h * (1 - 2 * m) * g + h**2 * (1 - 2 * m) ** 2 * g)
+        variance += het * (1 + h * (1 - 2 * m) * g) / k
+        log_lost = _log_beta(a, b + k * (1 + h)) - _log_beta(a, b)
+        log_fixed = _log_beta(a + k * (1 - h), b) - _log_beta(a, b)
+        fixed = jnp.exp(log_fixed)
+        left = 1 - jnp.exp(log_lost) - fixed
+        first, second = (mean - fixed) / left, (variance + mean**2 - fixed) / left
+        c = (first - second) / jnp.maximum(second - first**2, (first - second) / (4 * k))
+        leaked = weights[1] + jnp.array([log_lost, jnp.log(left), log_fixed])
+        weights = jnp.logaddexp(weights.at[1].set(-1e9), leaked)
+        return observe(first * c, (1 - first) * c, weights, n, d), None
+
+    state = observe(a, b, jnp.array([-1e9, 0, -1e9]), n[0], d[0])
+    (_, _, weights), _ = jax.lax.scan(generation, state, (n[1:], d[1:], s, chromosomes))
+    return jax.nn.logsumexp(weights)
+
+
+@jax.jit
+@jax.value_and_grad
+def _cost(parameters, n, d, chromosomes, smoothing):
+    x, s = parameters[0], parameters[1:]
+    return smoothing * (jnp.diff(s) ** 2).sum() - plain_loglik(n, d, s, chromosomes, 1 + 100 * x, 101 - 100 * x)
+
+
+class PlainFit:
+    """Equation 18 for one SNP, maximised by SciPy's L-BFGS-B over every generation's s and the prior."""
+
+    def __init__(self, n, d, ne, log10_lambda):
+        n, d = np.asarray(n, float), np.asarray(d, float)
+        self.arguments = (n, d, np.broadcast_to(2.0 * ne, len(n) - 1), 10.0**log10_lambda)
+        neutral = self._minimise(np.r_[d.sum() / n.sum(), np.zeros(len(n) - 1)], 0)
+        best = self._minimise(neutral.x, 0.2)
+        self.neutral_cost, self.s, self.lr = neutral.fun, best.x[1:], 2 * (neutral.fun - best.fun)
+
+    def cost(self, parameters):
+        with jax.enable_x64():
+            value, gradient = _cost(parameters, *self.arguments)
+            return float(value), np.asarray(gradient)
+
+    def lr_at(self, s, initial_frequency):
+        """The likelihood ratio that another fit's estimates reach on this objective."""
+        return 2 * (self.neutral_cost - self.cost(np.r_[(102 * float(initial_frequency) - 1) / 100, s])[0])
+
+    def _minimise(self, start, limit):
+        bounds = [(0, 1)] + [(-limit, limit)] * (len(start) - 1)
+        options = {"maxiter": 20_000, "maxfun": 40_000, "ftol": 1e-13, "gtol": 1e-6}
+        return optimize.minimize(self.cost, start, jac=True, method="L-BFGS-B", bounds=bounds, options=options)
