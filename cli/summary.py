@@ -29,7 +29,7 @@ def conversion_summary(data: xarray.Dataset, path: Path) -> str:
 
 
 def scan_summary(path: Path) -> str:
-    run = Run(path)
+    run = Run(path, thorough=False)
     summary, generations = run.attrs["summary"], run.read("sampled_generation")
     lines = [_samples(**run.attrs["samples"])] if run.attrs["samples"] else []
     lines.append(
@@ -46,7 +46,7 @@ def scan_summary(path: Path) -> str:
     lines += ["Smallest P-values (the model's: they assume one population of the given size):", aligned(hits)]
     for number, shuffled in enumerate(run.attrs["shuffled"][:5], 1):
         if shuffled["best_rows"]:
-            smallest = Run(path, number).read("p", np.array(shuffled["best_rows"][:1]))[0]
+            smallest = Run(path, number, thorough=False).read("p", np.array(shuffled["best_rows"][:1]))[0]
             lines.append(f"With dates shuffled (permutation {number}), the smallest P is {smallest:.3g}")
     lines.append(f"Tables: paleosweep export {shlex.quote(str(path))} snps|trajectories|windows")
     return "\n".join(lines)

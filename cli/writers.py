@@ -33,7 +33,9 @@ def _write_text(pieces: Pieces, file: Any, separator: str) -> None:
             piece = piece.assign(**{name: _as_plain_text(column) for name, column in text.items()})
         # Arrow quotes all text or none, and tools that read TSV expect none.
         quoted = any(column.str.contains(f'["\r\n{separator}]').any() for _, column in text.items())
-        options = pa.csv.WriteOptions(include_header=False, delimiter=separator, quoting_style="needed" if quoted else "none")
+        options = pa.csv.WriteOptions(
+            include_header=False, delimiter=separator, quoting_style="needed" if quoted else "none"
+        )
         pa.csv.write_csv(pa.Table.from_pandas(piece, preserve_index=False), file, options)
 
 

@@ -1,5 +1,6 @@
 from .check import check_cluster as check_cluster
 from .check import job_script as job_script
+from .chunks import Variable as Variable
 from .cluster import Cluster as Cluster
 from .cluster import open_cluster as open_cluster
 from .errors import InputError as InputError
@@ -7,7 +8,6 @@ from .errors import PaleosweepError as PaleosweepError
 from .inspection import status as status
 from .manifest import read_finished as read_finished
 from .output import Output as Output
-from .output import Variable as Variable
 from .output import claim as claim
 from .output import fingerprint as fingerprint
 from .output import open_store as open_store

@@ -35,14 +35,16 @@ DEFAULT_JOBS = 10
 # Dask gives up on a task at its fourth lost worker, but most workers are lost to the queue, not to the task.
 _ATTEMPTS = 3
 _DASK_SETTINGS = {
+    "distributed.admin.tick.interval": "500ms",
     "distributed.admin.large-graph-warning-threshold": "2GB",
     # Its default routes include a proxy to any port, which the dashboard's other visitors could use.
     "distributed.scheduler.http.routes": [f"distributed.http.{name}" for name in ("scheduler.info", "statics")],
 }
 
 
-def _load(dask_scheduler: Scheduler) -> dict[str, int]:
-    return {str(worker.name): len(worker.processing) for worker in dask_scheduler.workers.values()}
+def _load(scheduler: Scheduler) -> dict[str, int]:
+    """Each worker's number of tasks. The scheduler runs on another thread, hence the copy."""
+    return {str(worker.name): len(worker.processing) for worker in list(dict.values(scheduler.workers))}
 
 
 class Cluster:
@@ -120,7 +122,7 @@ class Cluster:
         except RuntimeError as error:
             raise PaleosweepError(f"the scheduler could not start: {error.__cause__ or error}") from None
         client = enter(Client(scheduler, set_as_default=False))
-        load = partial(client.run_on_scheduler, _load)
+        load = partial(_load, scheduler.scheduler)
         self._supervisor = Supervisor(launcher, self._most, scheduler.scheduler_address, load)
         self._supervisor.start()
         self._stack.callback(self._supervisor.stop)

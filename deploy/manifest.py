@@ -45,15 +45,19 @@ def first_damage(store: Path, manifest: Mapping[str, Any], *, thorough: bool) ->
     return None
 
 
-def read_finished(store: Path, kind: str) -> dict[str, Any]:
-    """The attributes of a store, after checking that it is a finished one of this kind, with no file lost or cut."""
+def damaged(store: Path, where: str) -> PaleosweepError:
+    return PaleosweepError(f"{store} is damaged ({where}); run the command that made it again to repair it")
+
+
+def read_finished(store: Path, kind: str, *, thorough: bool = True) -> dict[str, Any]:
+    """The attributes of a store, after checking that it is a finished one of this kind that matches its receipts."""
     manifest = read_manifest(store)
     if manifest["kind"] != kind:
         raise InputError(f"{store} holds {manifest['kind']}, not {kind}")
     if not is_finished(store):
         raise InputError(f"{store} is unfinished; run the command that began it again to finish it")
-    if damage := first_damage(store, manifest, thorough=False):
-        raise InputError(f"{store} is damaged ({damage}); run the command that made it again to repair it")
+    if damage := first_damage(store, manifest, thorough=thorough):
+        raise damaged(store, damage)
     return json.loads((store / ".zattrs").read_bytes())
 
 

@@ -6,7 +6,6 @@ import shutil
 import uuid
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
-from dataclasses import dataclass, field
 from importlib.metadata import version
 from os import PathLike
 from pathlib import Path
@@ -14,26 +13,14 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import zarr
-from numcodecs import Blosc
-from numpy.typing import NDArray
 
 from . import durable
+from .chunks import Variable
 from .errors import InputError
 from .manifest import FORMAT_VERSION, GROUP_FILES, first_damage, is_finished, lock, manifest_path, read_manifest
 
 if TYPE_CHECKING:
     import xarray
-
-
-@dataclass(frozen=True)
-class Variable:
-    """One array of a store. Workers fill it, a chunk per block, unless it comes with `values`."""
-
-    dimensions: tuple[str, ...]
-    dtype: Any
-    values: NDArray | None = None
-    attrs: Mapping[str, Any] = field(default_factory=dict)
-    compressor: Blosc = field(default_factory=lambda: Blosc("zstd", 1, Blosc.SHUFFLE))
 
 
 def open_store(path: str | PathLike) -> "xarray.Dataset":

@@ -1,37 +1,36 @@
 """The block runner: this function over these blocks into that store, skipping what is already done."""
 
 import logging
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, NamedTuple
 
-import zarr
 from numpy.typing import NDArray
-from zarr.abc.buffer import Buffer
-from zarr.storage import LocalStore
 
 from . import durable
+from .chunks import encode_chunk
 from .errors import PaleosweepError
 from .manifest import read_manifest
-from .output import Output
 from .worker import leave_if_due
 
 if TYPE_CHECKING:
     from .cluster import Cluster
+    from .output import Output
 
 log = logging.getLogger(__name__)
 
 
 class Block(NamedTuple):
-    """What one block adds to a store. No other block may write to the same chunks."""
+    """What block number b adds to a store: chunk (*leading, b) of each of these arrays."""
 
-    writes: Sequence[tuple[str, Any, NDArray]]  # an array's name, an index into it, and the values there
+    arrays: Mapping[str, NDArray]
     result: Any = None  # small, and kept as JSON
+    leading: tuple[int, ...] = ()
 
     @classmethod
     def of_result(cls, function: Callable[[], Any]) -> "Block":
-        return cls((), function())
+        return cls({}, function())
 
 
 class Task(NamedTuple):
@@ -50,17 +49,6 @@ def block_tasks(functions: Sequence[Callable[[], Block]]) -> list[Task]:
     return [Task([block], partial(_one, function)) for block, function in enumerate(functions)]
 
 
-class _Recorder(LocalStore):
-    """A zarr store that writes durably, and lists what it wrote."""
-
-    written: dict[str, tuple[int, int]]
-
-    async def set(self, key: str, value: Buffer) -> None:
-        content = value.to_bytes()
-        durable.write(self.root / key, content)
-        self.written[key] = durable.describe(content)
-
-
 def _perform(store: Path, token: str, stage: str, task: Task) -> None:
     """On a worker: make a task's missing blocks, and sign each as soon as it is on disk."""
     wanted = [block for block in task.blocks if not durable.is_intact(store, stage, block)]
@@ -71,15 +59,15 @@ def _perform(store: Path, token: str, stage: str, task: Task) -> None:
         # A worker can outlive its driver, and the store may since have been deleted and begun again.
         if read_manifest(store)["token"] != token:
             raise PaleosweepError(f"{store} was replaced while it was being written")
-        recorder = _Recorder(store)
-        recorder.written = {}
-        for name, where, values in block.writes:
-            array = zarr.open_array(recorder, path=name, mode="r+", zarr_format=2)
-            array.with_config({"write_empty_chunks": True})[where] = values
-        durable.sign(store, stage, number, recorder.written, block.result)
+        files = {}
+        for name, values in block.arrays.items():
+            file, content = encode_chunk(store / name, (*block.leading, number), values)
+            durable.write(store / name / file, content)
+            files[f"{name}/{file}"] = durable.describe(content)
+        durable.sign(store, stage, number, files, block.result)
 
 
-def run_stage(cluster: "Cluster", output: Output, stage: str, tasks: Sequence[Task]) -> list[Any]:
+def run_stage(cluster: "Cluster", output: "Output", stage: str, tasks: Sequence[Task]) -> list[Any]:
     """Make the blocks that are missing or damaged, and return every block's result.
 
     Progress is logged at DEBUG level, in records whose `progress` is (stage, blocks done, blocks).

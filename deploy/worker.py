@@ -28,8 +28,9 @@ def start_environment(folder: Path, gpus: int) -> dict[str, str]:
         **key_environment(folder),
         _GPUS: str(gpus or ""),
         "OPENBLAS_NUM_THREADS": "1",
+        "DASK_DISTRIBUTED__ADMIN__TICK__INTERVAL": "500ms",
         # Fresh pages for every large array cost more than the arithmetic on them.
-        "MALLOC_TRIM_THRESHOLD_": str(2**27),
+        "MALLOC_TRIM_THRESHOLD_": str(2**29),
         "MALLOC_MMAP_THRESHOLD_": str(2**25),
         "MALLOC_ARENA_MAX": "2",
     }
@@ -48,7 +49,7 @@ def _compilation_cache() -> Path | None:
 
 def jax_environment(gpu: int | None = None) -> dict[str, str]:
     """Variables that, set before JAX loads, give it one CPU thread or this one of the visible GPUs."""
-    environment = {"PJRT_NPROC": "1"}
+    environment = {"PJRT_NPROC": "1", "JAX_CPU_ENABLE_ASYNC_DISPATCH": "0"}
     if gpu is None:
         environment |= {"JAX_PLATFORMS": "cpu", "XLA_FLAGS": f"{_XLA_CPU_FLAGS} {os.environ.get('XLA_FLAGS', '')}"}
     else:

@@ -27,7 +27,7 @@ def _overlap(first: range, second: range) -> range:
     return range(max(first.start, second.start), min(first.stop, second.stop))
 
 
-def _block(number: int, rows: slice, batches: list[Batch], contigs: list[str], alleles: int) -> Block:
+def _block(batches: list[Batch], contigs: list[str], alleles: int) -> Block:
     padded = [
         batch._replace(
             alleles=np.pad(batch.alleles, ((0, 0), (0, alleles - batch.alleles.shape[1])), constant_values="")
@@ -43,9 +43,9 @@ def _block(number: int, rows: slice, batches: list[Batch], contigs: list[str], a
         "variant_id": batch.id,
         "variant_allele": batch.alleles,
         "call_genotype": batch.calls,
+        "block_ploidy_evidence": evidence(batch.calls, autosomal(contigs)[contig]),
     }
-    writes = [(name, rows, values) for name, values in arrays.items()]
-    return Block([*writes, ("block_ploidy_evidence", number, evidence(batch.calls, autosomal(contigs)[contig]))])
+    return Block(arrays)
 
 
 def _convert(parts: list[_Part], size: int, contigs: list[str], alleles: int, wanted: list[int]) -> Iterator[Block]:
@@ -57,9 +57,9 @@ def _convert(parts: list[_Part], size: int, contigs: list[str], alleles: int, wa
             yield from part.read(ranges, part.columns)
 
     batches = chain.from_iterable(map(read, parts))
-    for number, span in zip(wanted, spans, strict=True):
+    for span in spans:
         pieces = [next(batches) for part in parts if _overlap(span, part.rows)]
-        yield _block(number, slice(span.start, span.stop), pieces, contigs, alleles)
+        yield _block(pieces, contigs, alleles)
 
 
 def conversion_tasks(

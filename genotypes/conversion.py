@@ -84,10 +84,10 @@ class Conversion:
         sizes = {"variants": variants, "samples": len(samples.ids), "alleles": alleles, "blocks": blocks}
         sizes |= {"ploidy": 2, "filters": 1, "evidence": 2}
         output.define(store.SITES | store.CALLS, sizes, {"variants": size, "blocks": 1})
-        run_stage(cluster, output, "convert", conversion_tasks(segments, size, contigs, alleles))
+        run_stage(cluster, output, store.STAGE, conversion_tasks(segments, size, contigs, alleles))
 
-        by_block = store.GenotypeStore(output.path).array("block_ploidy_evidence")
-        heterozygous, rare = sum(np.asarray(by_block[at : at + 64]).sum(axis=0) for at in range(0, blocks, 64))
+        evidence = store.GenotypeStore(output.path).chunks("block_ploidy_evidence")
+        heterozygous, rare = sum((block[0] for block in evidence), np.int64(0))
         per_sample = {
             "sample_id": samples.ids.astype(np.dtypes.StringDType()),
             "sample_date_bp": samples.date_bp,

@@ -11,6 +11,7 @@ from .source import Source
 
 Paths = str | PathLike | Sequence[str | PathLike]
 
+SUFFIXES = ".vcf, .vcf.gz, .bcf, .bed or .geno"
 _VCF = (".vcf", ".vcf.gz", ".vcf.bgz", ".bcf")
 _EIGENSTRAT = (".geno", ".tgeno", ".eigenstratgeno", ".packedancestrymapgeno")
 
@@ -41,4 +42,4 @@ def open_source(path: Path) -> Source:
         return Plink(path)
     if name.endswith(_EIGENSTRAT):
         return Eigenstrat(path)
-    raise InputError(f"{path} is not a .vcf, .vcf.gz, .bcf, .bed or .geno file")
+    raise InputError(f"{path} is not a {SUFFIXES} file")

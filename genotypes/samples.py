@@ -48,7 +48,8 @@ def match_samples(path: Path, file_ids: Sequence[str]) -> Samples:
     table = table.rows(np.array([name in in_file for name in table_ids]))
     if table.cells.empty:
         raise InputError(
-            f"no sample in {path} is in the genotypes: its IDs are like {table_ids[0]!r}, and theirs like {file_ids[0]!r}"
+            f"no sample in {path} is in the genotypes: "
+            f"its IDs are like {table_ids[0]!r}, and theirs like {file_ids[0]!r}"
         )
     ids, dates = table.text("id"), table.numbers("date_bp", optional=True)
     table.refuse(np.array([in_file[name] > 1 for name in ids]), "id", "names several samples of the genotypes")

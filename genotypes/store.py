@@ -5,13 +5,14 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-import zarr
 from numcodecs import Blosc
 from numpy.typing import NDArray
 
-from ..deploy import Variable, read_finished
+from ..deploy.chunks import Variable, describe_array, read_chunks, read_rows
+from ..deploy.durable import is_intact
+from ..deploy.manifest import damaged, read_finished
 
-KIND = "genotypes"
+KIND, STAGE = "genotypes", "convert"
 VCF_ZARR_VERSION = "0.4"
 
 SITES = {
@@ -22,7 +23,7 @@ SITES = {
 }
 CALLS = {
     "call_genotype": Variable(
-        ("variants", "samples", "ploidy"), np.int8, compressor=Blosc("zstd", 1, Blosc.BITSHUFFLE)
+        ("variants", "samples", "ploidy"), np.int8, compressor=Blosc("zstd", 1, Blosc.BITSHUFFLE, 2**16)
     ),
     # Neither is ever written: readers see calls that are not phased, and no filter.
     "call_genotype_phased": Variable(("variants", "samples"), bool),
@@ -44,18 +45,22 @@ class GenotypeStore:
     path: Path
 
     def attrs(self) -> dict:
-        """The attributes, if the store is finished and undamaged."""
-        return read_finished(self.path, KIND)
+        """The attributes, if the store is finished and no file is lost or cut."""
+        return read_finished(self.path, KIND, thorough=False)
 
-    def array(self, name: str) -> zarr.Array:
-        return zarr.open_array(self.path / name, mode="r", zarr_format=2)
+    @property
+    def variants(self) -> int:
+        return describe_array(self.path / "variant_id")["shape"][0]
+
+    def verify(self, rows: slice) -> None:
+        """Check every byte that is stored for these variants."""
+        size = describe_array(self.path / "variant_id")["chunks"][0]
+        for block in range(rows.start // size, -(-rows.stop // size)):
+            if not is_intact(self.path, STAGE, block):
+                raise damaged(self.path, f"{STAGE}, block {block}")
 
     def read(self, name: str, rows: slice = slice(None)) -> NDArray:
-        return np.asarray(self.array(name)[rows])
+        return read_rows(self.path / name, rows)
 
-    def calls(self, rows: slice) -> Iterator[NDArray]:
-        """The calls of these variants, a chunk at a time."""
-        array = self.array("call_genotype")
-        step = array.chunks[0]
-        for start in range(rows.start - rows.start % step, rows.stop, step):
-            yield np.asarray(array[max(start, rows.start) : min(start + step, rows.stop)])
+    def chunks(self, name: str, rows: slice = slice(None)) -> Iterator[NDArray]:
+        return read_chunks(self.path / name, rows)

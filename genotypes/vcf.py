@@ -41,12 +41,8 @@ def _records(path: Path, vcf: cyvcf2.VCF, contig: str | None = None, start: int 
     """The file's records, or those of one contig from a position on."""
     last = None
     try:
-        if contig is None:
-            records = vcf
-        else:
-            # Braces keep a colon in a contig's name from being read as a range.
-            records = vcf(f"{{{contig}}}:{start}-" if start > 1 else f"{{{contig}}}")
-        for record in records:
+        # Braces keep a colon in a contig's name from being read as a range.
+        for record in vcf if contig is None else vcf(f"{{{contig}}}" + (f":{start}-" if start > 1 else "")):
             # An empty line is a record with no chromosome, and a region has the deletions that reach into it.
             if record.CHROM and start <= record.POS:
                 yield (last := record)

@@ -5,10 +5,10 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import numpy as np
-import zarr
 from numpy.typing import NDArray
 
 from ..deploy import Block
+from ..deploy.chunks import read_rows
 from .counts import CountBlock, Counts
 from .filters import OK, filter_status, is_one_generation
 from .options import S_LIMIT, Options
@@ -25,9 +25,7 @@ class Model:
 
 def _fit(model: Model, counts: Counts, status: NDArray) -> dict[str, NDArray]:
     """Every SNP's results, NaN where its status is not ok."""
-    # Only workers pay to import these.
-    from scipy.special import log_ndtr
-
+    # Only workers pay to import JAX.
     from .kernel import fit
 
     rows, options = np.flatnonzero(status == OK), model.options
@@ -40,7 +38,7 @@ def _fit(model: Model, counts: Counts, status: NDArray) -> dict[str, NDArray]:
         rounds=options.rounds,
         components=options.components,
     )
-    log_p = log_ndtr(-fits.z.astype(float))
+    log_p = fits.log_p.astype(float)
     found = {
         "s": fits.s,
         "initial_freq": fits.initial_frequency,
@@ -87,16 +85,16 @@ def fit_block(model: Model, source: CountBlock, rows: slice) -> Block:
         "count": counts.count,
         **results,
     }
-    return Block([(name, rows, values) for name, values in arrays.items()], _tally(results, rows))
+    return Block(arrays, _tally(results, rows))
 
 
 def shuffle_block(model: Model, source: CountBlock, rows: slice, store: Path, permutation: int) -> Block:
     """Fit the SNPs that the real scan did, with the dates shuffled."""
     counts = source.shuffled((model.options.seed, permutation))
-    status = np.asarray(zarr.open_array(store / "status", mode="r", zarr_format=2)[rows], object)
+    status = read_rows(store / "status", rows)
     status[status == "not_converged"] = OK
     status[(status == OK) & is_one_generation(counts)] = "one_generation"
     results = _fit(model, counts, status)
     del results["s"], results["initial_freq"]
-    writes = [(f"shuffled_{name}", (permutation - 1, rows), values) for name, values in results.items()]
-    return Block(writes, _tally(results, rows))
+    arrays = {f"shuffled_{name}": values for name, values in results.items()}
+    return Block(arrays, _tally(results, rows), leading=(permutation - 1,))

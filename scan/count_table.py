@@ -18,7 +18,7 @@ _PER_SNP = ["chrom", "pos", "other_allele", "effect_allele"]
 
 
 def _single_series(path: Path) -> Table | None:
-    """The paper's layout for one SNP: no header, and n and count for every generation from the oldest to the present."""
+    """The paper's layout for one SNP: no header, and n and count in each generation, from the oldest to now."""
     with open_text(path) as file:
         if not re.fullmatch(r"\s*\d+\s+\d+\s*", file.readline(100)):
             return None

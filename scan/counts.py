@@ -1,6 +1,7 @@
 """Allele counts per generation, a block of SNPs at a time: the form that every input takes on a worker."""
 
 from dataclasses import dataclass
+from itertools import product
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -35,28 +36,41 @@ class CountBlock(Protocol):
         """The counts after the samples' dates are shuffled."""
 
 
+def _by_sample(calls: NDArray) -> NDArray:
+    """A byte [sample, variant] for each call: its reference alleles, plus 16 times its alternate alleles."""
+    codes, step = np.empty(calls.shape[1::-1], np.uint8), max(64, 2**17 // calls.shape[1])
+    # Pieces that stay in the cache.
+    for start in range(0, len(calls), step):
+        piece = calls[start : start + step]
+        halves = (piece == 1).view(np.uint16)[..., 0] << 4
+        halves |= (piece == 0).view(np.uint16)[..., 0]
+        halves += halves >> 8
+        codes[:, start : start + step] = halves.astype(np.uint8).T
+    return codes
+
+
 def count_alleles(calls: NDArray, diploid: NDArray, group: NDArray, groups: int) -> tuple[NDArray, ...]:
     """Called alleles and alternate alleles [variant, group], and called samples [variant].
 
     A pseudohaploid sample gives one allele, and none for a stray heterozygote. A sample in group -1 gives none.
     """
-    order = np.argsort(group, kind="stable")[(group < 0).sum() :]
-    starts = np.searchsorted(group[order], np.arange(groups + 1))
-    diploid = diploid[order, None]
-    reference, alternate = np.empty((2, groups, len(calls)), np.int32)
-    called = np.empty(len(calls), np.int32)
-    pairs, step = calls.view(np.uint16)[..., 0], max(64, 2**18 // len(order))
-    for start in range(0, len(calls), step):
-        here = slice(start, start + step)
-        # With samples as rows, a generation's sum is over whole vectors of SNPs.
-        piece = pairs[here].T[order].copy().view(np.int8)
-        copies = [(piece == allele).view(np.uint16) for allele in (0, 1)]
-        copies = [((both * np.uint16(257)) >> 8).astype(np.uint8) for both in copies]
-        copies = [np.where(diploid, own, (own > 0) & (other == 0)) for own, other in (copies, copies[::-1])]
-        called[here] = ((copies[0] | copies[1]) > 0).sum(axis=0, dtype=np.int32)
-        for total, own in zip((reference, alternate), copies, strict=True):
-            total[:, here] = np.add.reduceat(own, starts[:-1], axis=0, dtype=np.int32)
-    return (reference + alternate).T, alternate.T, called
+    codes = _by_sample(calls)
+    sample_size, count = np.zeros((2, groups, len(calls)), np.int32)
+    called = np.zeros(len(calls), np.int32)
+    for number, is_diploid in product(range(groups), (False, True)):
+        members = np.flatnonzero((group == number) & (diploid == is_diploid))
+        # Few enough samples at a time for their sums to fit in a byte.
+        for start in range(0, len(members), 127):
+            some = codes[members[start : start + 127]]
+            reference, alternate = some & 15, some >> 4
+            if is_diploid:
+                alleles, present = reference + alternate, (some > 0).view(np.uint8)
+            else:
+                alleles = present = ((reference > 0) ^ (alternate > 0)).view(np.uint8)
+                alternate = present & (alternate > 0).view(np.uint8)
+            for total, own in ((sample_size[number], alleles), (count[number], alternate), (called, present)):
+                total += own.sum(axis=0, dtype=np.uint8)
+    return sample_size.T, count.T, called
 
 
 @dataclass(frozen=True)
@@ -67,7 +81,8 @@ class GenotypeBlock:
     column: NDArray  # [sample]: its generation's place among the sampled ones, or -1 to leave it out
 
     def sites(self) -> Sites:
-        contigs = self.store.read("contig_id").astype(object)
+        self.store.verify(self.rows)
+        contigs = self.store.read("contig_id")
         contig, pos, ids, alleles = (
             self.store.read(f"variant_{name}", self.rows) for name in ("contig", "position", "id", "allele")
         )
@@ -79,10 +94,13 @@ class GenotypeBlock:
         return Sites(contigs[contig], pos, ids, other, effect, autosomal(contigs)[contig], biallelic)
 
     def _count(self, column: NDArray) -> Counts:
-        chunks = [count_alleles(calls, self.diploid, column, column.max() + 1) for calls in self.store.calls(self.rows)]
+        chunks = [
+            count_alleles(calls, self.diploid, column, column.max() + 1)
+            for calls in self.store.chunks("call_genotype", self.rows)
+        ]
         sample_size, count, called = map(np.concatenate, zip(*chunks, strict=True))
         samples = (column >= 0).sum()
-        return Counts(sample_size, count, (samples - called) / samples)
+        return Counts(np.ascontiguousarray(sample_size), np.ascontiguousarray(count), (samples - called) / samples)
 
     def counts(self) -> Counts:
         return self._count(self.column)

@@ -10,7 +10,7 @@ from numpy.typing import NDArray
 from ..deploy import Cluster, InputError, fingerprint
 from ..genotypes import ploidy
 from ..genotypes.conversion import Conversion
-from ..genotypes.formats import is_genotype_file
+from ..genotypes.formats import SUFFIXES, is_genotype_file
 from ..genotypes.samples import Samples, match_samples
 from ..genotypes.store import GenotypeStore
 from .count_table import CountTable
@@ -51,16 +51,14 @@ def _genotype_input(
             diploid[used] = ploidy.decide(*evidence, labels, "auto") == 2
         diploids = int(diploid[used].sum())
         described = {"pseudohaploid": len(used) - diploids, "diploid": diploids, "dropped": samples.dropped}
-        return Blocks(
-            data.array("variant_id").shape[0], lambda rows: GenotypeBlock(data, rows, diploid, column), described
-        )
+        return Blocks(data.variants, lambda rows: GenotypeBlock(data, rows, diploid, column), described)
 
     return Input(digest, generations, open_blocks)
 
 
 def _from_store(path: Path, table: Path | None, options: Options) -> Input:
     store = GenotypeStore(path)
-    attrs, ids = store.attrs(), store.read("sample_id").astype(object)
+    attrs, ids = store.attrs(), store.read("sample_id")
     if table:
         samples = match_samples(table, ids.tolist())
     else:
@@ -88,11 +86,9 @@ def read_input(paths: list[Path], samples: Path | None, options: Options) -> Inp
             lambda cluster, folder: conversion.run(cluster, folder / "genotypes.zarr"),
         )
     if len(paths) > 1:
-        raise InputError("only genotype files (.vcf, .vcf.gz, .bcf, .bed or .geno) can be given several at a time")
+        raise InputError(f"only genotype files ({SUFFIXES}) can be given several at a time")
     if paths[0].is_dir():
         return _from_store(paths[0], samples, options)
     if samples is not None or options.ploidy != "auto":
-        raise InputError(
-            f"{paths[0]} is not a .vcf, .vcf.gz, .bcf, .bed or .geno file, and a count table takes no --samples or --ploidy"
-        )
+        raise InputError(f"{paths[0]} is not a {SUFFIXES} file, and a count table takes no --samples or --ploidy")
     return _from_counts(paths[0], options)

@@ -8,6 +8,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax import Array
+from jax.scipy.special import log_ndtr
 from numpy.typing import ArrayLike, NDArray
 
 from .bmws import Series
@@ -23,7 +24,7 @@ class Fits(NamedTuple):
     s: NDArray  # [SNP, transition], oldest first
     initial_frequency: NDArray  # where the fitted prior is centred
     lr: NDArray
-    z: NDArray  # the P-value is its upper normal tail
+    log_p: NDArray
     converged: NDArray
 
 
@@ -36,9 +37,9 @@ def _fit_tile(series: Series, smoothing: Array, stragglers: Array, rounds: int |
     neutral, estimate = (jax.tree.map(itemgetter(phase), points) for phase in (0, -2 if rounds else -1))
     # The joint fit climbs from the neutral one, so only rounding can put it lower.
     lr = jnp.maximum(2 * (neutral.cost - points.cost[-1]), 0)
-    z = normal_score(lr, neutral.curvature, smoothing)
+    log_p = log_ndtr(-normal_score(lr, neutral.curvature, smoothing))
     frequency = jax.nn.sigmoid(estimate.parameters.log_odds)
-    return estimate.parameters.s.T, frequency, lr, z, converged.all(axis=0) & jnp.isfinite(z)
+    return estimate.parameters.s.T, frequency, lr, log_p, converged.all(axis=0) & jnp.isfinite(log_p)
 
 
 def _tile_width(cells: int, snps: int) -> int:

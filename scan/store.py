@@ -14,11 +14,11 @@ CONVENTIONS = (
     "and s at generation g acts between g + 1 and g."
 )
 
-_FAST = Blosc("lz4", 5, Blosc.SHUFFLE)
-
+# SITES and RESULTS are the columns of the snps table, in order.
 SITES = {
-    **{name: Variable(("snp",), str) for name in ("chrom", "id", "other_allele", "effect_allele")},
+    "chrom": Variable(("snp",), str),
     "pos": Variable(("snp",), np.int64),
+    **{name: Variable(("snp",), str) for name in ("id", "other_allele", "effect_allele")},
     "n": Variable(("snp",), np.int32),
     "freq": Variable(("snp",), np.float32),
 }
@@ -29,8 +29,11 @@ RESULTS = {
     "at_bound": Variable(("snp",), bool),
 }
 SERIES = {
-    **{name: Variable(("snp", "sampled_generation"), np.int32, compressor=_FAST) for name in ("sample_size", "count")},
-    "s": Variable(("snp", "generation"), np.float32, compressor=_FAST),
+    **{
+        name: Variable(("snp", "sampled_generation"), np.int32, compressor=Blosc("lz4", 5, Blosc.BITSHUFFLE))
+        for name in ("sample_size", "count")
+    },
+    "s": Variable(("snp", "generation"), np.float32, compressor=Blosc("lz4", 5, Blosc.SHUFFLE)),
     "initial_freq": Variable(("snp",), np.float32),
 }
 SHUFFLED = {

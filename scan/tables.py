@@ -14,15 +14,15 @@ from . import store
 from .filters import OK
 
 TABLES = ("snps", "trajectories", "windows")
-_SNP_COLUMNS = ["chrom", "pos", "id", "other_allele", "effect_allele", "n", "freq", "s_mean", "s_rms", "lr", "p", "neg_log10_p", "status", "at_bound"]
+_SNP_COLUMNS = (*store.SITES, *store.RESULTS)
 _ROWS_AT_ONCE = 2**20
 
 
 class Run:
     """The real scan in a store, or one of its shuffled ones."""
 
-    def __init__(self, path: str | PathLike, permutation: int = 0) -> None:
-        self.attrs = read_finished(Path(path), store.KIND)
+    def __init__(self, path: str | PathLike, permutation: int = 0, *, thorough: bool = True) -> None:
+        self.attrs = read_finished(Path(path), store.KIND, thorough=thorough)
         if not 0 <= permutation <= (most := self.attrs["options"]["permutations"]):
             raise InputError(f"{path} has {most} shuffled scans, so it has no permutation {permutation}")
         self._group, self._permutation = zarr.open_consolidated(Path(path), mode="r", zarr_format=2), permutation

@@ -42,7 +42,7 @@ def windows(snps: pd.DataFrame) -> pd.DataFrame:
         p_gamma = p = np.full(len(members), np.nan)
         log.warning(
             f"Window P-values are left empty: they need a background of {BACKGROUND_SNPS:,} fitted SNPs over "
-            f"{BACKGROUND_BASES / 1e6:.0f} Mb, and this scan has {len(snps):,} with a position, over {bases / 1e6:.1f} Mb."
+            f"{BACKGROUND_BASES // 10**6} Mb, and this scan has {len(snps):,} placed over {bases / 1e6:.1f} Mb."
         )
     return pd.DataFrame(
         {

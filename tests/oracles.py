@@ -4,7 +4,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from jax.scipy.special import gammaln
-from scipy import optimize, stats
+from scipy import integrate, linalg, optimize, stats
 
 
 def wright_fisher_loglik(n, d, s, chromosomes, a, b):
@@ -91,3 +91,31 @@ class PlainFit:
         bounds = [(0, 1)] + [(-limit, limit)] * (len(start) - 1)
         options = {"maxiter": 20_000, "maxfun": 40_000, "ftol": 1e-13, "gtol": 1e-6}
         return optimize.minimize(self.cost, start, jac=True, method="L-BFGS-B", bounds=bounds, options=options)
+
+
+def null_weights(information, memory, smoothing):
+    """Eigenvalues of (F + P)^-1 F from dense matrices, with the prior's log odds profiled out of F."""
+    transitions = len(information) - 1
+    rows = [np.eye(transitions + 1)[0]]
+    for t in range(transitions):
+        rows.append(memory[t] * rows[-1] + np.eye(transitions + 1)[t + 1] / 2)
+    whole = np.array(rows).T @ (information[:, None] * np.array(rows))
+    fisher = whole[1:, 1:] - np.outer(whole[0, 1:], whole[0, 1:]) / whole[0, 0]
+    difference = np.diff(np.eye(transitions), axis=0)
+    return linalg.eigvalsh(fisher, fisher + 2 * smoothing * difference.T @ difference).clip(0)
+
+
+def weighted_chi_square_tail(weights, q):
+    """P(sum of weighted chi-squares > q), by inverting the moment generating function along a bent contour."""
+
+    def slope(t):
+        return (weights / (1 - 2 * t * weights)).sum() - q - 1 / t
+
+    start = optimize.brentq(slope, 1e-9, 0.5 / weights.max() - 1e-9)
+    direction = np.exp(1j * np.pi / 3)
+
+    def integrand(x):
+        t = start + x * direction
+        return (np.exp(-np.log(1 - 2 * t * weights).sum() / 2 - (t - start) * q) / t * direction).imag
+
+    return np.exp(-start * q) * integrate.quad(integrand, 0, np.inf, limit=200)[0] / np.pi

@@ -1,0 +1,24 @@
+import os
+from pathlib import Path
+
+import pytest
+
+from paleosweep.deploy import open_cluster
+from paleosweep.deploy.worker import jax_environment
+
+# The kernel's tests then run the same machine code as a worker.
+os.environ.update(jax_environment())
+
+
+@pytest.fixture(scope="session")
+def shared():
+    folder = Path(__file__).parents[2] / "shared"
+    if not (folder / "reference").is_dir():
+        pytest.skip("the public data and reference fits are not in ../shared")
+    return folder
+
+
+@pytest.fixture(scope="session")
+def cluster():
+    with open_cluster(workers=2) as opened:
+        yield opened

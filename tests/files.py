@@ -1,0 +1,111 @@
+"""Plain writers for every genotype format, from their specifications, and small inputs made with them.
+
+Genotypes are [SNP, sample] numbers of alternate alleles, with -1 for missing.
+"""
+
+import bed_reader
+import numpy as np
+import pandas as pd
+
+FORMATS = ["vcf", "bed", "text", "geno", "tgeno"]
+
+
+def sites_for(snps, contigs=("1", "2")):
+    rows = np.arange(snps)
+    return pd.DataFrame(
+        {
+            "chrom": np.array(contigs)[rows * len(contigs) // snps],
+            "pos": 100 + 50 * rows,
+            "id": [f"rs{row}" for row in rows],
+            "ref": np.array(list("ACGT"))[rows % 4],
+            "alt": np.array(list("GTAC"))[rows % 4],
+        }
+    )
+
+
+def sample_ids(count):
+    return [f"S{number}" for number in range(count)]
+
+
+def write_vcf(path, sites, ids, calls):
+    """`calls` are GT strings."""
+    lines = ["##fileformat=VCFv4.2", *(f"##contig=<ID={name}>" for name in dict.fromkeys(sites.chrom))]
+    lines.append('##FORMAT=<ID=GT,Number=1,Type=String,Description="Genotype">')
+    lines.append("\t".join(["#CHROM\tPOS\tID\tREF\tALT\tQUAL\tFILTER\tINFO\tFORMAT", *ids]))
+    for site, row in zip(sites.itertuples(), calls, strict=True):
+        lines.append("\t".join([site.chrom, str(site.pos), site.id, site.ref, site.alt, ".\t.\t.\tGT", *row]))
+    path.write_text("\n".join(lines) + "\n")
+    return path
+
+
+def _hash(ids):
+    whole = 0
+    for name in ids:
+        one = 0
+        for byte in name.encode():
+            one = (23 * one + byte) % 2**32
+        whole = (17 * whole % 2**32) ^ one
+    return whole
+
+
+def _pack(rows, row_bytes):
+    codes = np.zeros((len(rows), 4 * row_bytes), np.uint8)
+    codes[:, : rows.shape[1]] = rows
+    return np.packbits(np.stack([codes >> 1, codes & 1], axis=2).reshape(len(rows), -1), axis=1).tobytes()
+
+
+def write_genotypes(prefix, form, genotypes, sites=None, ids=None):
+    snps, samples = genotypes.shape
+    sites, ids = sites_for(snps) if sites is None else sites, ids or sample_ids(samples)
+    if form == "vcf":
+        return write_vcf(prefix.with_suffix(".vcf"), sites, ids, np.array(["0/0", "0/1", "1/1", "./."])[genotypes])
+    if form == "bed":
+        properties = {"iid": ids, "sid": sites.id, "chromosome": sites.chrom, "bp_position": sites.pos}
+        properties |= {"allele_1": sites.alt, "allele_2": sites.ref}
+        bed_reader.to_bed(prefix.with_suffix(".bed"), np.where(genotypes < 0, np.nan, genotypes).T, properties)
+        return prefix.with_suffix(".bed")
+    prefix.with_suffix(".ind").write_text("".join(f"  {name} U pop\n" for name in ids))
+    lines = (f"  {s.id}  {s.chrom} 0.0 {s.pos} {s.ref} {s.alt}\n" for s in sites.itertuples())
+    prefix.with_suffix(".snp").write_text("".join(lines))
+    references = 2 - genotypes
+    header = f"GENO {samples} {snps} {_hash(ids):x} {_hash(sites.id):x}".encode()
+    if form == "text":
+        content = "".join("".join(map(str, row)).replace("3", "9") + "\n" for row in references).encode()
+    elif form == "geno":
+        row_bytes = max(48, -(-samples // 4))
+        content = header.ljust(row_bytes, b"\0") + _pack(references, row_bytes)
+    else:
+        content = (b"T" + header).ljust(48, b"\0") + _pack(references.T, -(-snps // 4))
+    prefix.with_suffix(".geno").write_bytes(content)
+    return prefix.with_suffix(".geno")
+
+
+def write_samples(path, dates, ids=None, **columns):
+    pd.DataFrame({"id": ids or sample_ids(len(dates)), "date_bp": dates, **columns}).to_csv(path, sep="\t", index=False)
+    return path
+
+
+def cohort(snps=200, samples=60, diploid=0, missing=0.2, seed=0):
+    """Genotypes and dates, over generations 0 to 40 in steps of 10. The first `diploid` samples are diploid."""
+    random = np.random.default_rng(seed)
+    frequency = random.uniform(0.05, 0.95, (snps, 1))
+    first, second = (random.random((snps, samples)) < frequency for _ in range(2))
+    genotypes = first.astype(int) + np.where(np.arange(samples) < diploid, second, first)
+    return np.where(random.random(genotypes.shape) < missing, -1, genotypes), 290 * (np.arange(samples) % 5)
+
+
+def write_cohort(folder, form="geno", **options):
+    genotypes, dates = cohort(**options)
+    return write_genotypes(folder / "cohort", form, genotypes), write_samples(folder / "samples.tsv", dates)
+
+
+def dosages(data):
+    """A genotype store's calls, as the writers here take them."""
+    calls = data["call_genotype"].to_numpy()
+    return np.where(calls[..., 0] < 0, -1, calls.sum(axis=2))
+
+
+def snapshot(folder):
+    """Every file's content and time, so that a test can tell that nothing was touched."""
+    files = (path for path in sorted(folder.rglob("*")) if path.is_file() and path.name != "lock")
+    return {path.relative_to(folder): (path.read_bytes(), path.stat().st_mtime_ns) for path in files}
