@@ -1,6 +1,5 @@
-"""What the benchmarks share. Importing this sets JAX up as it is on a worker."""
+"""What the benchmarks share."""
 
-import os
 import resource
 import subprocess
 import sys
@@ -14,12 +13,9 @@ import numpy as np
 import pandas as pd
 import psutil
 
-from paleosweep.deploy.worker import jax_environment
+from benchmarks import USER_ENVIRONMENT
 from paleosweep.scan import simulate_cohort
 from tests import reference
-
-USER_ENVIRONMENT = dict(os.environ)
-os.environ.update(jax_environment())
 
 SHARED = Path(__file__).parents[2] / "shared"
 PALEOSWEEP = [sys.executable, "-m", "paleosweep.cli"]

@@ -15,7 +15,7 @@ from typing import Any
 import dask
 from dask_jobqueue.core import Job
 
-from .errors import PaleosweepError
+from .errors import InputError, PaleosweepError
 from .network import WORKER_ARGUMENTS
 from .queue_config import JOB_CLASSES, QueueConfig
 from .supervisor import RefusedError
@@ -74,8 +74,11 @@ class QueueLauncher:
             # Directives cannot be quoted. Our own log is not affected.
             "log-directory": logs if shlex.quote(logs) == logs else None,
         }
-        with dask.config.set({f"jobqueue.{kind}": settings | ours}):
-            job = JOB_CLASSES[kind](address, name=name)
+        try:
+            with dask.config.set({f"jobqueue.{kind}": settings | ours}):
+                job = JOB_CLASSES[kind](address, name=name)
+        except (ValueError, TypeError) as error:
+            raise InputError(f"the {kind} settings cannot be used: {error}") from None
         job.job_id_regexp = _JOB_ID.get(kind, job.job_id_regexp)
         return job
 

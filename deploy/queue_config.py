@@ -26,7 +26,13 @@ _RENAMED = {
     "header-skip": "job-directives-skip",
 }
 _LISTS = ("worker-extra-args", "job-script-prologue", "job-extra-directives", "job-directives-skip")
-_GPU_REQUEST = re.compile(r"(?:gres[= ]\S*?gpu|gpus(?:-per-(?:node|task))?|\bgpu|num)(?:[=: ][a-z][\w.-]*)?[=: ](\d+)")
+_GPU_REQUEST = re.compile(
+    r"""(?: --gres[=\ ]\S*?gpu \b (?::[a-z][\w.-]*)? (?::(\d+))?     # SLURM, with or without a model and a number
+          | (?:--gpus(?:-per-node|-per-task)?|-G)[=\ ] (?:[\w.-]+:)? (\d+)
+          | (?:\bn?gpus?|request_gpus|-gpu\ \W?num) \W*=\W* (\d+)    # PBS, SGE, HTCondor and LSF
+        )""",
+    re.VERBOSE,
+)
 
 
 class _Loader(yaml.SafeLoader):
@@ -122,8 +128,10 @@ def read_queue_config(path: Path) -> QueueConfig:
         walltime = walltime_seconds(kind, settings.get("walltime"))
     except (ValueError, yaml.YAMLError) as error:
         raise InputError(f"{path}: {' '.join(str(error).split())}") from None
-    request = _GPU_REQUEST.search(f"{settings['job-extra-directives']} {settings.get('resource-spec')}")
-    gpus = int(request[1]) if request else 0
+    directives = settings["job-extra-directives"]
+    lines = [f"{key}={value}" for key, value in directives.items()] if isinstance(directives, dict) else directives
+    request = _GPU_REQUEST.search("\n".join([*lines, str(settings.get("resource-spec"))]))
+    gpus = int(next(filter(None, request.groups()), 1)) if request else 0
     # A worker computes on one thread, so the file's `processes` would only leave cores idle.
     by_memory = max(1, parse_bytes(settings["memory"]) // _MEMORY_PER_WORKER)
     return QueueConfig(kind, settings, walltime, gpus, gpus or min(settings["cores"], by_memory))

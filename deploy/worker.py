@@ -4,6 +4,7 @@ import os
 import time
 from collections.abc import Callable
 from importlib.metadata import version
+from importlib.util import find_spec
 from pathlib import Path
 
 from distributed import Reschedule, Worker, WorkerPlugin, get_worker
@@ -78,6 +79,8 @@ def run_checked(drivers_version: str, call: Callable[[], object]) -> None:
     """Make a call, unless this worker's results could differ from the other workers'."""
     if drivers_version != _VERSION:
         raise PaleosweepError(f"a worker has paleosweep {_VERSION}, but the driver has {drivers_version}")
+    if os.environ.get(_GPUS) and not find_spec("jax_plugins"):
+        raise PaleosweepError('a GPU worker needs JAX\'s CUDA build: pip install "jax[cuda12]"')
     call()
 
 

@@ -64,9 +64,10 @@ class Table:
         self.refuse((~np.isfinite(numbers) & ~missing)[codes], column, "is not a number")
         grouped = text.str.fullmatch(r"-?[1-9]\d{0,2}[.,]\d{3}").to_numpy(bool)
         # 4,328 and 4.328 are thousands in one country and decimals in another. Other cells may show which.
-        decimal = text.str.contains("[.,]").to_numpy(bool) & ~grouped
-        if not decimal.any() or text[grouped].str.contains(",").any() > text[decimal].str.contains(",").any():
-            self.refuse(grouped[codes], column, "could be thousands or a decimal; save it without digit grouping")
+        for mark in ".,":
+            marked = text.str.contains(mark, regex=False).to_numpy(bool) & ~missing
+            if grouped[marked].all():
+                self.refuse(marked[codes], column, "could be thousands or a decimal; save it without digit grouping")
         if whole:
             self.refuse((numbers % 1 > 0)[codes], column, "is not a whole number")
         return numbers[codes]

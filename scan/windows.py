@@ -16,7 +16,7 @@ BACKGROUND_SNPS, BACKGROUND_BASES = 5000, 100_000_000
 
 def gamma_p(statistic: NDArray) -> NDArray:
     """Upper tails of the gamma distribution that has the statistic's own mean and variance."""
-    mean, variance = statistic.mean(), statistic.var(ddof=1)
+    mean, variance = statistic.mean(), statistic.var()
     return gammaincc(mean**2 / variance, statistic * mean / variance)
 
 

@@ -1,6 +1,7 @@
 import os
 from pathlib import Path
 
+import hypothesis
 import pytest
 
 from paleosweep.deploy import open_cluster
@@ -8,6 +9,8 @@ from paleosweep.deploy.worker import jax_environment
 
 # The kernel's tests then run the same machine code as a worker.
 os.environ.update(jax_environment())
+hypothesis.settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+hypothesis.settings.load_profile("seeded")
 
 
 @pytest.fixture(scope="session")

@@ -1,5 +1,7 @@
 """Slow, plain versions of the model, in float64, that share no code with the package."""
 
+from functools import lru_cache
+
 import jax
 import jax.numpy as jnp
 import numpy as np
@@ -7,21 +9,24 @@ from jax.scipy.special import gammaln
 from scipy import integrate, linalg, optimize, stats
 
 
+@lru_cache(8)
+def _transition(states, s, chromosomes):
+    f = np.linspace(0, 1, states)
+    selected = np.minimum(f * (1 + s / 2) / (1 + s * f / 2), 1)
+    return stats.binom.pmf(np.arange(chromosomes + 1), chromosomes, selected[:, None])
+
+
 def wright_fisher_loglik(n, d, s, chromosomes, a, b):
     """The exact hidden Markov model on copy numbers, from a Beta(a, b) frequency, oldest generation first."""
-    edges = np.linspace(0, 1, 20 * chromosomes[0] + 1)
-    f, mass = (edges[1:] + edges[:-1]) / 2, np.diff(stats.beta.cdf(edges, a, b))
-    loglik, last, matrix = 0.0, None, None
+    states = 4001
+    mass, loglik = np.diff(stats.beta.cdf((np.arange(states + 1) - 0.5) / (states - 1), a, b)), 0.0
     for t in range(len(n)):
-        mass = mass * stats.binom.pmf(d[t], n[t], f)
-        loglik += np.log(mass.sum())
-        mass /= mass.sum()
-        if t < len(n) - 1:
-            copies = np.arange(chromosomes[t] + 1)
-            if last != (last := (s[t], len(f), chromosomes[t])):
-                selected = f * (1 + s[t] / 2) / (1 + s[t] * f / 2)
-                matrix = stats.binom.pmf(copies, chromosomes[t], np.minimum(selected, 1)[:, None])
-            f, mass = copies / chromosomes[t], mass @ matrix
+        if t:
+            mass = mass @ _transition(len(mass), s[t - 1], chromosomes[t - 1])
+        if n[t]:
+            mass *= stats.binom.pmf(d[t], n[t], np.linspace(0, 1, len(mass)))
+            loglik += np.log(mass.sum())
+            mass /= mass.sum()
     return loglik
 
 
@@ -93,13 +98,18 @@ class PlainFit:
         return optimize.minimize(self.cost, start, jac=True, method="L-BFGS-B", bounds=bounds, options=options)
 
 
+def dense_information(information, memory):
+    """The Fisher matrix of (the prior's log odds, s), from its factored form."""
+    unit = np.eye(len(information))
+    rows = [unit[0]]
+    for t in range(len(information) - 1):
+        rows.append(memory[t] * rows[-1] + unit[t + 1] / 2)
+    return np.array(rows).T @ (information[:, None] * np.array(rows))
+
+
 def null_weights(information, memory, smoothing):
-    """Eigenvalues of (F + P)^-1 F from dense matrices, with the prior's log odds profiled out of F."""
-    transitions = len(information) - 1
-    rows = [np.eye(transitions + 1)[0]]
-    for t in range(transitions):
-        rows.append(memory[t] * rows[-1] + np.eye(transitions + 1)[t + 1] / 2)
-    whole = np.array(rows).T @ (information[:, None] * np.array(rows))
+    """Eigenvalues of (F + P)^-1 F, with the prior's log odds profiled out of F."""
+    whole, transitions = dense_information(information, memory), len(information) - 1
     fisher = whole[1:, 1:] - np.outer(whole[0, 1:], whole[0, 1:]) / whole[0, 0]
     difference = np.diff(np.eye(transitions), axis=0)
     return linalg.eigvalsh(fisher, fisher + 2 * smoothing * difference.T @ difference).clip(0)
