@@ -9,7 +9,6 @@ import tempfile
 import threading
 import time
 import uuid
-from collections import Counter, deque
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import cached_property, partial
@@ -34,6 +33,7 @@ log = logging.getLogger(__name__)
 DEFAULT_JOBS = 10
 # Dask gives up on a task at its fourth lost worker, but most workers are lost to the queue, not to the task.
 _ATTEMPTS = 3
+_SECONDS_BETWEEN_LOOKS = 0.25
 _DASK_SETTINGS = {
     "distributed.admin.tick.interval": "500ms",
     "distributed.admin.large-graph-warning-threshold": "2GB",
@@ -89,7 +89,7 @@ class Cluster:
         log.info("Dashboard: %s", client.dashboard_link)
         if not self._address and (self.config or "SSH_CONNECTION" in os.environ):
             port = client.scheduler_info()["services"]["dashboard"]
-            log.info("To see it from your own machine: ssh -N -L %d:127.0.0.1:%d %s", port, port, socket.getfqdn())
+            log.info("To see it from your own machine: ssh -N -L %d:127.0.0.1:%d %s", port, port, socket.gethostname())
         if self._report:
             enter(client.as_current())
             enter(distributed.performance_report(str(self._report)))
@@ -131,46 +131,45 @@ class Cluster:
     def run(self, name: str, calls: Sequence[Callable[[], object]], progress: Callable[[], int] = int) -> None:
         """Make each call on some worker, at least once. `progress` counts what has been achieved so far."""
         client, supervisor = self.client, self._supervisor
-        waiting, attempts = deque(range(len(calls))), Counter[int]()
-        running: dict[Future, int] = {}
-        finished: queue.SimpleQueue[Future] = queue.SimpleQueue()
         prefix, ours = f"{name}-{uuid.uuid4().hex}", version("paleosweep")
-        achieved, workers, looked_at = None, 0, -float("inf")
+        running: dict[Future, tuple[int, int]] = {}
+        finished: queue.SimpleQueue[Future] = queue.SimpleQueue()
+
+        def submit(index: int, attempt: int) -> None:
+            future = client.submit(partial(run_checked, ours, calls[index]), key=(prefix, index, attempt), pure=False)
+            future.add_done_callback(finished.put)
+            running[future] = index, attempt
+
+        achieved, looked_at = progress(), time.monotonic()
         try:
-            while waiting or running:
+            for index in range(len(calls)):
+                submit(index, 1)
+            while running:
                 if supervisor:
-                    supervisor.tasks = len(waiting) + len(running)
+                    supervisor.tasks = len(running)
                     if supervisor.failure:
                         raise supervisor.failure
-                if time.monotonic() - looked_at > 0.25:
-                    workers, looked_at = len(client.nthreads()), time.monotonic()
-                    if achieved != (achieved := progress()) and supervisor:
+                if time.monotonic() - looked_at > _SECONDS_BETWEEN_LOOKS:
+                    before, achieved, looked_at = achieved, progress(), time.monotonic()
+                    if supervisor and achieved > before:
                         supervisor.losses = 0
-                # Only a few tasks at a time, so that the scheduler never holds the whole input.
-                while waiting and len(running) < 2 * workers + 2:
-                    index = waiting.popleft()
-                    key = (prefix, index, attempts[index])
-                    future = client.submit(partial(run_checked, ours, calls[index]), key=key, pure=False)
-                    future.add_done_callback(finished.put)
-                    running[future] = index
                 try:
-                    future = finished.get(timeout=0.25)
+                    future = finished.get(timeout=_SECONDS_BETWEEN_LOOKS)
                 except queue.Empty:
                     continue
-                index, error = running.pop(future), _error(future)
+                (index, attempt), error = running.pop(future), _error(future)
                 # A result that is still held would be computed again if its worker left.
                 future.release()
                 if isinstance(error, KilledWorker):
-                    attempts[index] += 1
-                    if attempts[index] == _ATTEMPTS:
+                    if attempt == _ATTEMPTS:
                         raise PaleosweepError(f"every worker that takes one {name} task dies; is it short of memory?")
-                    waiting.appendleft(index)
+                    submit(index, attempt + 1)
                 elif error:
                     raise error
             progress()
         finally:
             if supervisor:
-                supervisor.tasks = 0
+                supervisor.tasks = supervisor.losses = 0
             if running and client.status == "running":
                 client.cancel(list(running))
 

@@ -10,16 +10,18 @@ import time
 from collections.abc import Collection, Mapping
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import dask
-from dask_jobqueue.core import Job
 
 from .errors import InputError, PaleosweepError
 from .network import WORKER_ARGUMENTS
 from .queue_config import JOB_CLASSES, QueueConfig
 from .supervisor import RefusedError
 from .worker import RETIRE_AT, start_environment
+
+if TYPE_CHECKING:
+    from dask_jobqueue.core import Job
 
 # dask-jobqueue takes the first digits that the submit command prints, which may be in a site's banner.
 _JOB_ID = {
@@ -63,7 +65,7 @@ class QueueLauncher:
         exports = [f"export {key}={shlex.quote(value)}" for key, value in variables.items()]
         return [*lines, *config.settings["job-script-prologue"], *exports]
 
-    def job(self, name: str, address: str) -> Job:
+    def job(self, name: str, address: str) -> "Job":
         kind, settings = self._config.kind, self._config.settings
         logs = str(self._log_folder)
         ours: dict[str, Any] = {

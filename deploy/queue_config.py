@@ -2,21 +2,28 @@
 
 import difflib
 import re
+import signal
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 import dask
-import dask_jobqueue
 import yaml
 from dask.utils import parse_bytes
 
 from .errors import InputError
 
+# Importing dask-jobqueue makes Ctrl-C exit with status 0, as if the run had succeeded.
+_on_interrupt = signal.getsignal(signal.SIGINT)
+import dask_jobqueue  # noqa: E402
+
+if signal.getsignal(signal.SIGINT) is not _on_interrupt:
+    signal.signal(signal.SIGINT, _on_interrupt)
+
 JOB_CLASSES = {
     cluster.job_cls.config_name: cluster.job_cls
-    for cluster in dask_jobqueue.JobQueueCluster.__subclasses__() + dask_jobqueue.PBSCluster.__subclasses__()
-    if cluster.job_cls.config_name != "local"
+    for cluster in vars(dask_jobqueue).values()
+    if hasattr(cluster, "job_cls")
 }
 _MEMORY_PER_WORKER = 10**9
 _RENAMED = {

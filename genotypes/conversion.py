@@ -38,9 +38,7 @@ log = logging.getLogger(__name__)
 class Conversion:
     """Genotype files and a sample table, matched and fingerprinted."""
 
-    def __init__(
-        self, paths: list[Path], samples: Path, ploidy: ploidies.Ploidy, block_size: int | None = None
-    ) -> None:
+    def __init__(self, paths: list[Path], samples: Path, ploidy: str, block_size: int | None = None) -> None:
         ploidies.check_choice(ploidy)
         if block_size is not None and block_size < 1:
             raise InputError("--block-size must be at least 1")
@@ -87,7 +85,7 @@ class Conversion:
         run_stage(cluster, output, store.STAGE, conversion_tasks(segments, size, contigs, alleles))
 
         evidence = store.GenotypeStore(output.path).chunks("block_ploidy_evidence")
-        heterozygous, rare = sum((block[0] for block in evidence), np.int64(0))
+        heterozygous, rare = sum((block[0] for block in evidence), np.zeros((2, len(samples.ids)), np.int64))
         per_sample = {
             "sample_id": samples.ids.astype(np.dtypes.StringDType()),
             "sample_date_bp": samples.date_bp,
@@ -108,7 +106,7 @@ def convert(
     *,
     samples: str | PathLike,
     out: str | PathLike,
-    ploidy: ploidies.Ploidy = "auto",
+    ploidy: str = "auto",
     block_size: int | None = None,
     **compute: Any,
 ) -> "xarray.Dataset":

@@ -2,7 +2,8 @@
 
 import re
 from collections.abc import Iterable, Sequence
-from functools import partial
+from functools import partial, reduce
+from operator import or_
 from pathlib import Path
 from typing import Any
 
@@ -113,7 +114,7 @@ def write_packed(path: Path, sample_ids: Sequence[str], blocks: Iterable[tuple[S
             variants += len(sites)
             codes = np.zeros((len(sites), 4 * row_bytes), np.uint8)
             codes[:, : len(sample_ids)] = values
-            geno.write(sum(codes[:, place::4] << shift for place, shift in enumerate(_SHIFTS)).tobytes())
+            geno.write(reduce(or_, (codes[:, place::4] << shift for place, shift in enumerate(_SHIFTS))).tobytes())
         geno.seek(0)
         sample_hash = _IdHash().update(sample_ids).value
         geno.write(f"GENO {len(sample_ids):7} {variants:7} {sample_hash:x} {snp_hash.value:x}".encode())

@@ -61,6 +61,6 @@ class PackedFile:
                 if file.readinto(row.data) < width:
                     raise InputError(f"{self.path} is truncated")
         # Transposing while still packed moves an eighth of the bytes.
-        pairs = self._unpack(np.ascontiguousarray(packed.T)).reshape(width, len(columns), 4)
-        pairs = pairs.transpose(0, 2, 1).reshape(4 * width, len(columns))
+        fours = self._unpack(np.ascontiguousarray(packed.T)).reshape(width, len(columns), 4)
+        pairs = fours.transpose(0, 2, 1).reshape(4 * width, len(columns))
         return as_calls(pairs[rows.start % 4 :][: len(rows)])

@@ -5,22 +5,21 @@ heterozygous, whatever the allele frequencies; in a pseudohaploid none are, bar 
 """
 
 import re
-from collections.abc import Sequence
-from typing import Literal, get_args
+from collections.abc import Iterable
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..deploy.errors import InputError
 
-Ploidy = Literal["auto", "pseudohaploid", "diploid"]
+CHOICES = ("auto", "pseudohaploid", "diploid")
 
 _ENOUGH_CALLS = 20
 _STRAY_SHARE = 0.1
 _HUMAN_CODES = {"23", "24", "25", "26", "90", "91"}
 
 
-def autosomal(contigs: Sequence[str]) -> NDArray:
+def autosomal(contigs: Iterable[str]) -> NDArray:
     """Which contigs are autosomes. 23-26, 90 and 91 are sex chromosomes and mitochondria, unless there is a 27."""
     names = [re.sub("^CHR", "", contig.upper()) for contig in contigs]
     others = {"X", "Y", "XY", "Z", "W", "M", "MT", "PAR1", "PAR2"}
@@ -45,11 +44,11 @@ def evidence(calls: NDArray, use: NDArray) -> NDArray:
 
 
 def check_choice(choice: str) -> None:
-    if choice not in get_args(Ploidy):
-        raise InputError(f"--ploidy must be one of {', '.join(get_args(Ploidy))}, not {choice!r}")
+    if choice not in CHOICES:
+        raise InputError(f"--ploidy must be one of {', '.join(CHOICES)}, not {choice!r}")
 
 
-def decide(heterozygous: NDArray, rare_homozygous: NDArray, labelled: NDArray, choice: Ploidy) -> NDArray:
+def decide(heterozygous: NDArray, rare_homozygous: NDArray, labelled: NDArray, choice: str) -> NDArray:
     """Each sample's ploidy, 1 or 2. Calls overrule the table's labels wherever there are enough of them."""
     if choice != "auto":
         return np.full(len(heterozygous), 1 if choice == "pseudohaploid" else 2, np.int8)

@@ -30,7 +30,7 @@ class Samples:
     def columns(self, file_ids: Sequence[str]) -> NDArray:
         """Where each sample is among a file's."""
         place = {name: column for column, name in enumerate(file_ids)}
-        return np.array([place[name] for name in self.ids])
+        return np.array([place[name] for name in self.ids], np.int32)
 
 
 def _labelled_ploidy(table: Table) -> NDArray:

@@ -55,7 +55,8 @@ def _survey(path: Path, contigs: Sequence[tuple[int, str | None]]) -> list[tuple
     """For each numbered contig (None is the whole file), what `Vcf._segment` needs."""
     vcf, found = _open(path, samples=[]), []
     for order, contig in contigs:
-        length, alternates, names, landmarks, position = 0, 1, {}, [(0, 0)], None
+        length, alternates, landmarks, position = 0, 1, [(0, 0)], None
+        names: dict[str, None] = {}
         for length, record in enumerate(_records(path, vcf, contig), 1):
             alternates, names[record.CHROM] = max(alternates, len(record.ALT)), None
             if position != (position := record.POS) and contig and length > landmarks[-1][0] + _LANDMARK_SPACING:

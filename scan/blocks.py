@@ -31,7 +31,7 @@ def _fit(model: Model, counts: Counts, status: NDArray) -> dict[str, NDArray]:
     rows, options = np.flatnonzero(status == OK), model.options
     fits = fit(
         counts.sample_size[rows],
-        counts.count[rows],
+        counts.allele_count[rows],
         model.generations,
         ne=model.ne,
         log10_lambda=options.log10_lambda,
@@ -80,9 +80,9 @@ def fit_block(model: Model, source: CountBlock, rows: slice) -> Block:
     arrays = {
         **{name: getattr(sites, name) for name in ("chrom", "pos", "id", "other_allele", "effect_allele")},
         "n": n,
-        "freq": counts.count.sum(axis=1) / np.where(n, n, np.nan),
+        "freq": counts.allele_count.sum(axis=1) / np.where(n, n, np.nan),
         "sample_size": counts.sample_size,
-        "count": counts.count,
+        "count": counts.allele_count,
         **results,
     }
     return Block(arrays, _tally(results, rows))

@@ -28,7 +28,7 @@ class Series(NamedTuple):
     """Allele counts over T generations, and the population that they came from."""
 
     sample_size: Array  # [T, SNP]
-    count: Array  # [T, SNP]
+    allele_count: Array  # [T, SNP]
     chromosomes: Array  # [T - 1]: 2N of the generation that each transition leads to
     sampled: Array  # the generations in which any SNP may have a sample
 
@@ -114,7 +114,7 @@ def _running_sum(x: Array, reverse: bool = False) -> Array:
 
 def forward(s: Array, prior: Mixture, series: Series, spikes: bool = True) -> Filtered:
     """Filter a series under selection s [T - 1, SNP]."""
-    n, d = series.sample_size[:, None], series.count[:, None]
+    n, d = series.sample_size[:, None], series.allele_count[:, None]
     # A spike explains the later samples perfectly or not at all.
     seen, seen_other = _running_sum(d, reverse=True)[1:] > 0, _running_sum(n - d, reverse=True)[1:] > 0
 

@@ -13,7 +13,7 @@ from ..genotypes.store import GenotypeStore
 
 class Counts(NamedTuple):
     sample_size: NDArray  # alleles [SNP, sampled generation], oldest first
-    count: NDArray  # of the effect allele
+    allele_count: NDArray  # of the effect allele
     missing: NDArray  # [SNP], from 0 to 1
 
 
@@ -138,9 +138,9 @@ class TableBlock:
     def shuffled(self, seed: tuple[int, ...]) -> Counts:
         # A table has no individuals, so each SNP's alleles are dealt out again among its generations.
         counts, random = self.counts(), np.random.default_rng((*seed, self.first))
-        effect = counts.count.sum(axis=1)
+        effect = counts.allele_count.sum(axis=1)
         other = counts.sample_size.sum(axis=1) - effect
-        for n, d in zip(counts.sample_size.T, counts.count.T, strict=True):
+        for n, d in zip(counts.sample_size.T, counts.allele_count.T, strict=True):
             d[:] = random.hypergeometric(effect, other, n)
             effect, other = effect - d, other - (n - d)
         return counts

@@ -46,9 +46,9 @@ def _genotype_input(
         if options.ploidy != "auto":
             diploid[:] = options.ploidy == "diploid"
         elif samples.labelled_ploidy.any():
-            evidence = (data.read(f"sample_{name}")[used] for name in ("heterozygous", "rare_homozygous"))
+            heterozygous, rare = (data.read(f"sample_{name}")[used] for name in ("heterozygous", "rare_homozygous"))
             labels = np.where(samples.labelled_ploidy, samples.labelled_ploidy, 1 + diploid[used])
-            diploid[used] = ploidy.decide(*evidence, labels, "auto") == 2
+            diploid[used] = ploidy.decide(heterozygous, rare, labels, "auto") == 2
         diploids = int(diploid[used].sum())
         described = {"pseudohaploid": len(used) - diploids, "diploid": diploids, "dropped": samples.dropped}
         return Blocks(data.variants, lambda rows: GenotypeBlock(data, rows, diploid, column), described)

@@ -15,7 +15,7 @@ from .bmws import Series
 from .newton import Parameters
 from .null import normal_score
 from .optimise import maximise
-from .options import Options
+from .options import DEFAULT_NE, Options
 
 
 class Fits(NamedTuple):
@@ -61,7 +61,7 @@ def fit(
     count: NDArray,
     generations: NDArray,
     *,
-    ne: ArrayLike = Options.ne,
+    ne: ArrayLike = DEFAULT_NE,
     log10_lambda: float = Options.log10_lambda,
     rounds: int | None = Options.rounds,
     components: int = Options.components,
@@ -82,7 +82,8 @@ def fit(
     flip = _is_major(n, d)
     d = np.where(flip[:, None], n - d, d)
 
-    fits = Fits(np.empty((len(n), transitions), np.float32), *np.empty((3, len(n)), np.float32), np.empty(len(n), bool))
+    frequency, lr, log_p = np.empty((3, len(n)), np.float32)
+    fits = Fits(np.empty((len(n), transitions), np.float32), frequency, lr, log_p, np.empty(len(n), bool))
     width, waiting = _tile_width(transitions * components, len(n)), np.arange(len(n))
     while len(waiting):
         # A tile leaves its slowest SNPs behind, to be fitted again among their like.

@@ -72,7 +72,7 @@ def _attempt(search: _Search, series: Series, smoothing: Array, components: int)
 
 
 def _propose(search: _Search, free: Parameters, smoothing: Array) -> _Search:
-    point, limit = search.point, Parameters(S_LIMIT, prior.LOG_ODDS_LIMIT)
+    point, limit = search.point, Parameters(jnp.float32(S_LIMIT), jnp.float32(prior.LOG_ODDS_LIMIT))
     low = jax.tree.map(lambda free, limit, x: free * (-limit - x), free, limit, point.parameters)
     high = jax.tree.map(lambda free, limit, x: free * (limit - x), free, limit, point.parameters)
     # Multiplying the curvature by the scale is the same as dividing both parts of the gradient.

@@ -8,6 +8,7 @@ from os import PathLike
 from ..deploy.errors import InputError
 
 S_LIMIT = 0.2
+DEFAULT_NE = 10_000
 MOST_GENERATIONS = 20_000
 # float32 holds whole numbers exactly up to here.
 MOST_ALLELES = 2**24
@@ -24,7 +25,7 @@ def _check(name: str, value: object, low: float, high: float, kind: type = Real)
 class Options:
     """All that decides a scan's results, beside its input."""
 
-    ne: float | str | PathLike = 10_000
+    ne: float | str | PathLike = DEFAULT_NE
     generation_time: float = 29
     log10_lambda: float = 4.5
     rounds: int | None = None

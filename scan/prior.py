@@ -36,7 +36,7 @@ def neutral_guess(series: Series) -> Array:
         kept = 1 / (1 + n / row[2])
         return (n * kept, d * kept), None
 
-    n, d = series.sample_size, series.count
+    n, d = series.sample_size, series.allele_count
     rows = (n[1:], d[1:], series.chromosomes)
     (later_n, later_d), _ = lax.scan(earlier, (0 * n[0], 0 * d[0]), rows, reverse=True)
     n, d = n[0] + later_n, d[0] + later_d

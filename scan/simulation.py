@@ -9,7 +9,7 @@ import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
 from ..genotypes.eigenstrat import write_packed
-from .options import Options
+from .options import DEFAULT_NE, Options
 from .timeline import to_generations
 
 _CHROMOSOMES, _CHROMOSOME_LENGTH = 22, 130_000_000
@@ -50,7 +50,7 @@ def simulate_cohort(
     dates = np.r_[random.integers(300, 4500, 500), np.zeros(100, int)] if date_bp is None else np.asarray(date_bp)
     generations = to_generations(dates, Options.generation_time)
     times, ids = generations.max() - generations, [f"S{number}" for number in range(1, len(dates) + 1)]
-    ne, per_chromosome = np.full(times.max(), Options.ne), -(-snps // _CHROMOSOMES)
+    ne, per_chromosome = np.full(times.max(), DEFAULT_NE), -(-snps // _CHROMOSOMES)
     sweeps = _sweeps(len(ne))
     planted = {int(snps * share): name for share, name in zip((0.07, 0.39, 0.75), sweeps, strict=True)}
 

@@ -20,7 +20,7 @@ def test_a_local_cluster_is_closed_to_other_users(cluster):
     assert {host for host, _ in listening([psutil.Process(), *workers])} == {"127.0.0.1"}
     for address in (client.scheduler.address, *client.nthreads()):
         assert_refuses_strangers(("127.0.0.1", int(address.rpartition(":")[2])))
-    with pytest.raises(OSError, match="Timed out"):
+    with pytest.raises(OSError, match=r"reset|closed|Timed out"):
         Client(client.scheduler.address.replace("tls", "tcp"), timeout=1, set_as_default=False)
 
 

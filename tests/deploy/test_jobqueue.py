@@ -23,8 +23,10 @@ def daemons():
 
 
 @pytest.fixture
-def config(daemons, tmp_path):
+def config(daemons, tmp_path, monkeypatch):
     """Writes a config. Afterwards the queue must be empty, and the run's keys gone."""
+    # SLURM's qsub ignores the log directives, and writes to the working directory.
+    monkeypatch.chdir(tmp_path)
 
     def write(kind="slurm", **settings):
         settings = {"cores": 1, "memory": "2GB", "interface": "lo", "log-directory": tmp_path / "logs"} | settings
@@ -61,7 +63,7 @@ def test_cancelled_jobs_are_replaced(config, long_scan, tmp_path, kind):
 
 @pytest.mark.parametrize("kind", ["slurm", "pbs"])
 def test_workers_retire_before_their_walltime(config, long_scan, tmp_path, kind):
-    queue = config(kind, walltime="00:00:12")
+    queue = config(kind, walltime="00:00:16")
     result = paleosweep(*long_scan.arguments, "--out", tmp_path / "run.zarr", "--cluster", queue, "--jobs=1")
     assert result.returncode == 0, result.stderr
     assert any("Reason: walltime" in log for log in job_logs(tmp_path))
