@@ -18,7 +18,6 @@ from paleosweep.scan import simulate_cohort
 from tests import reference
 
 SHARED = Path(__file__).parents[2] / "shared"
-PALEOSWEEP = [sys.executable, "-m", "paleosweep.cli"]
 
 
 class Cost(NamedTuple):

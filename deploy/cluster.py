@@ -85,7 +85,10 @@ class Cluster:
         enter(dask.config.set({**_DASK_SETTINGS, "distributed.worker.profile.enabled": bool(self._report)}))
         enter(distributed.utils.silence_logging_cmgr(logging.CRITICAL + 1))
         client = self._join(self._address) if self._address else self._start()
-        client.register_plugin(Prepare())
+        try:
+            client.register_plugin(Prepare())
+        except ImportError as error:
+            raise PaleosweepError(f"paleosweep must be installed throughout the cluster: {error}") from None
         log.info("Dashboard: %s", client.dashboard_link)
         if not self._address and (self.config or "SSH_CONNECTION" in os.environ):
             port = client.scheduler_info()["services"]["dashboard"]
@@ -209,6 +212,8 @@ def open_cluster(folder: str | PathLike = ".", **options: Any) -> Iterator[Clust
     A `cluster` that is already open is used as it is.
     """
     if isinstance(options.get("cluster"), Cluster):
+        if len(options) > 1:
+            raise TypeError(f"{min(options.keys() - {'cluster'})} is not an option for a cluster that is already open")
         yield options["cluster"]
         return
     with _signals_as_exits(), ExitStack() as stack:

@@ -62,12 +62,15 @@ class Table:
         numbers = pd.to_numeric(text.str.replace(",", "."), errors="coerce").to_numpy(float)
         missing = text.str.lower().isin(_MISSING).to_numpy() & optional
         self.refuse((~np.isfinite(numbers) & ~missing)[codes], column, "is not a number")
-        grouped = text.str.fullmatch(r"-?[1-9]\d{0,2}[.,]\d{3}").to_numpy(bool)
         # 4,328 and 4.328 are thousands in one country and decimals in another. Other cells may show which.
+        grouped = text.str.fullmatch(r"-?[1-9]\d{0,2}[.,]\d{3}").to_numpy(bool)
+        # A spreadsheet that took 2.200 for a decimal saves it as 2.2.
+        trimmed = text.str.fullmatch(r"-?[1-9]\d{0,2}[.,]\d{1,2}").to_numpy(bool) & ~(np.abs(numbers) >= 1000).any()
         for mark in ".,":
             marked = text.str.contains(mark, regex=False).to_numpy(bool) & ~missing
-            if grouped[marked].all():
-                self.refuse(marked[codes], column, "could be thousands or a decimal; save it without digit grouping")
+            if (grouped | trimmed)[marked].all():
+                problem = "could be thousands or a decimal; save it without digit grouping, or with fewer decimals"
+                self.refuse((grouped & marked)[codes], column, problem)
         if whole:
             self.refuse((numbers % 1 > 0)[codes], column, "is not a whole number")
         return numbers[codes]

@@ -38,7 +38,7 @@ class CountTable:
     def __init__(self, path: Path, generation_time: float) -> None:
         table = _single_series(path) or read_table(path, [["id"], TIME_COLUMNS, ["n"], ["count"]], _PER_SNP)
         n, count = table.numbers("n", whole=True), table.numbers("count", whole=True)
-        table.refuse((table.cells["id"] == "").to_numpy(), "id", "is empty")
+        table.refuse(table.cells["id"].isin(["", "Total", "total", "TOTAL"]).to_numpy(), "id", "does not name a SNP")
         table.refuse((n < 0) | (n > MOST_ALLELES), "n", f"is not from 0 to {MOST_ALLELES:,}")
         table.refuse((count < 0) | (count > n), "count", "is not between 0 and n")
         snp, _ = pd.factorize(table.cells["id"])

@@ -10,6 +10,8 @@ from ..deploy.errors import InputError
 S_LIMIT = 0.2
 DEFAULT_NE = 10_000
 MOST_GENERATIONS = 20_000
+# Generations times components, which sets a worker's memory.
+MOST_CELLS = 250_000
 # float32 holds whole numbers exactly up to here.
 MOST_ALLELES = 2**24
 NE_RANGE = (10, 1e10)

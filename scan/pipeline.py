@@ -26,7 +26,7 @@ from . import store
 from .blocks import Model, fit_block, shuffle_block
 from .filters import OK, REASONS
 from .inputs import Input, read_input
-from .options import Options
+from .options import MOST_CELLS, Options
 from .timeline import population_sizes
 
 if TYPE_CHECKING:
@@ -96,10 +96,15 @@ def scan(
     with open_cluster(Path(out).parent, **options) as cluster:
         data = read_input(existing_paths(input), Path(samples) if samples else None, chosen)
         ne = population_sizes(chosen, np.arange(data.generations[0] - 1, data.generations[-1] - 1, -1))
+        if len(ne) * chosen.components > MOST_CELLS:
+            raise InputError(f"over {len(ne):,} generations, --components can be at most {MOST_CELLS // len(ne)}")
         # A file of sizes is known by its values, wherever it lies.
         recorded = {name: np.asarray(value).item() for name, value in asdict(chosen).items()}
         recorded["ne"] = ne[0] if (ne == ne[0]).all() else f"varying, {fingerprint(str(ne.tolist()))[:16]}"
         with claim(out, store.KIND, data.fingerprint, recorded) as output:
             if not output.whole:
                 _run(cluster, output, data, Model(data.generations, ne, chosen), block_size)
+            elif any(output.path.glob("*.zarr")):
+                # The conversion kept inside the run may need repair even if the run does not.
+                data.open(cluster, output.path)
     return open_store(out)

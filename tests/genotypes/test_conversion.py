@@ -85,6 +85,16 @@ def test_compressed_vcf_is_read_by_region_when_indexed(convert, tmp_path, suffix
     assert status(tmp_path / "data.zarr")["stages"][0]["blocks"] == (3 if index else 1)
 
 
+@pytest.mark.skipif(not shutil.which("tabix"), reason="tabix is not installed")
+@pytest.mark.parametrize("index", [[], ["--csi"]])
+def test_a_contig_that_the_header_omits_is_not_lost(convert, tmp_path, index):
+    vcf, table = write_cohort(tmp_path, "vcf")
+    vcf.write_text(vcf.read_text().replace("##contig=<ID=2>\n", ""))
+    subprocess.run(["bgzip", vcf], check=True)
+    subprocess.run(["tabix", *index, f"{vcf}.gz"], check=True)
+    np.testing.assert_array_equal(dosages(convert(f"{vcf}.gz", samples=table)), files.cohort()[0])
+
+
 @needs_bcftools
 def test_an_index_of_an_older_file_is_not_trusted(convert, tmp_path):
     compress(write_cohort(tmp_path, "vcf", snps=20)[0], ".vcf.gz")

@@ -57,6 +57,7 @@ def test_undated_samples_are_counted(tmp_path):
         (CLEAN.replace("4328", "4.328").replace("856.5", "856"), "could be thousands"),
         (CLEAN.replace("\t", ";").replace("4328", "4.328").replace("856.5", "856,5"), "could be thousands"),
         (CLEAN.replace("\t", ",").replace("4328", "4,328"), "line 3: .* beyond the header"),
+        (CLEAN.replace("4328", "4.328").replace("856.5", "2.2"), "could be thousands"),
         (CLEAN + "007\ta\t100\n", "appears again with another date"),
         (CLEAN.replace("date_bp", "age"), "needs a header row.* id, date_bp"),
         (CLEAN.replace("group", "DATE_BP"), "more than one column named date_bp"),
