@@ -81,10 +81,12 @@ def convert(folder: Path, peers: argparse.Namespace) -> None:
     rows = []
     for form, snps, samples in (
         *((form, 400_000, 2000) for form in ("bed", "geno", "tgeno", "text")),
+        ("bed", 1_150_000, 2000),
         ("geno", 1_150_000, 627),
         ("vcf", 100_000, 2000),
     ):
         work = Path(tempfile.mkdtemp(dir=folder))
+        # The repeat is longer than any compressor's window.
         block, dates = files.cohort(10_000, samples)
         path = files.write_genotypes(work / "g", form, np.tile(block.astype(np.int8), (snps // 10_000, 1)))
         table, peer = files.write_samples(work / "s.tsv", dates), None

@@ -1,5 +1,7 @@
 """The commands. Each imports what it needs when it runs, so that --help is instant."""
 
+import atexit
+import gc
 import json
 import os
 from collections.abc import Callable
@@ -75,6 +77,9 @@ def main() -> None:
     """Find time-varying natural selection in ancient DNA."""
     # The driver does no linear algebra, and login nodes limit threads.
     os.environ.setdefault("OPENBLAS_NUM_THREADS", "1")
+    # Searching the imported libraries for garbage, as they load and again at exit, is a third of start-up.
+    gc.set_threshold(100_000)
+    atexit.register(gc.freeze)
     from .progress import show_progress
 
     click.get_current_context().with_resource(show_progress())

@@ -1,5 +1,6 @@
 """How a worker is set up for JAX, and how it leaves before its job's walltime."""
 
+import gc
 import os
 import time
 from collections.abc import Callable
@@ -32,8 +33,8 @@ def start_environment(folder: Path, gpus: int) -> dict[str, str]:
         "DASK_DISTRIBUTED__ADMIN__TICK__INTERVAL": "500ms",
         # Fresh pages for every large array cost more than the arithmetic on them.
         "MALLOC_TRIM_THRESHOLD_": str(2**29),
-        "MALLOC_MMAP_THRESHOLD_": str(2**25),
-        "MALLOC_ARENA_MAX": "2",
+        "MALLOC_MMAP_MAX_": "0",
+        "MALLOC_ARENA_MAX": "1",
     }
 
 
@@ -69,6 +70,8 @@ class Prepare(WorkerPlugin):
     idempotent = True
 
     def setup(self, worker: Worker) -> None:
+        # Importing JAX and tracing a kernel make many objects and little garbage.
+        gc.set_threshold(100_000)
         # A job's workers are named JOB-0, JOB-1 and so on, or just JOB if there is one.
         last = str(worker.name).rpartition("-")[2]
         index = int(last) if last.isdigit() else 0

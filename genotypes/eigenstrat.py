@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..deploy.errors import InputError
-from .packed import PackedFile, as_calls, as_pairs, read_rows
+from .packed import PackedFile, as_pairs, decode_in_pieces, read_rows
 from .sidecars import SiteFile, read_ids
 from .source import MISSING, Segment, Source, check_size, companion
 
@@ -46,7 +46,8 @@ def _decode_text(path: Path, samples: int, newline: bytes, rows: range, columns:
     bad = ((codes > 2) & (codes != 9)).any(axis=1) | ((ends != list(newline)) & (ends != 0)).any(axis=1)
     if bad.any():
         raise InputError(f"{path}, line {rows[bad.argmax()] + 1}: expected {samples} genotypes, each 0, 1, 2 or 9")
-    return as_calls(as_pairs(np.array(_CALLS)).take(codes.take(columns, axis=1), mode="clip"))
+    pairs = as_pairs(np.array(_CALLS))
+    return decode_in_pieces(codes, len(columns), lambda piece: pairs.take(piece.take(columns, axis=1), mode="clip"))
 
 
 class Eigenstrat(Source):

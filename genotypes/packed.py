@@ -1,7 +1,8 @@
 """Unpack genotypes that are stored four to a byte."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import Path
 
 import numpy as np
@@ -29,6 +30,16 @@ def as_pairs(calls: NDArray) -> NDArray:
     return np.ascontiguousarray(calls, np.int8).view(np.uint16)[..., 0]
 
 
+def decode_in_pieces(
+    raw: NDArray, samples: int, decode: Callable[[NDArray], NDArray], variants_per_row: int = 1
+) -> NDArray:
+    """Calls from rows of bytes, which `decode` turns into pairs a few at a time, so that its work stays in the cache."""
+    pairs, step = np.empty((len(raw), variants_per_row, samples), np.uint16), max(1, 2**16 // raw.shape[1])
+    for start in range(0, len(raw), step):
+        pairs[start : start + step] = decode(raw[start : start + step]).reshape(-1, variants_per_row, samples)
+    return as_calls(pairs.reshape(-1, samples))
+
+
 @dataclass(frozen=True)
 class PackedFile:
     path: Path
@@ -37,19 +48,25 @@ class PackedFile:
     calls: Sequence[tuple[int, int]]  # what each 2-bit code means
     shifts: Sequence[int]  # of a byte's four codes, in order
 
-    def _unpack(self, packed: NDArray) -> NDArray:
-        """Each byte's four calls, along the last axis."""
+    @cached_property
+    def _table(self) -> NDArray:
+        """Each byte's four calls, as one value."""
         codes = (np.arange(256)[:, None] >> np.array(self.shifts)) & 3
-        table = as_pairs(np.array(self.calls)[codes]).view(np.uint64)[:, 0]
-        return table.take(packed).view(np.uint16)
+        return as_pairs(np.array(self.calls)[codes]).view(np.uint64)[:, 0]
+
+    def _unpack(self, packed: NDArray) -> NDArray:
+        return self._table.take(packed).view(np.uint16)
 
     def by_variant(self, rows: range, columns: NDArray) -> NDArray:
         """Decode a file with a row per variant."""
         packed = read_rows(self.path, self.header_bytes + rows.start * self.row_bytes, len(rows), self.row_bytes)
         if columns[-1] == len(columns) - 1 and (np.diff(columns) == 1).all():
-            return as_calls(self._unpack(packed)[:, : len(columns)])
+            return decode_in_pieces(packed, len(columns), lambda piece: self._unpack(piece)[:, : len(columns)])
         needed, place = np.unique(columns // 4, return_inverse=True)
-        return as_calls(self._unpack(packed.take(needed, axis=1)).take(4 * place + columns % 4, axis=1))
+        place = 4 * place + columns % 4
+        return decode_in_pieces(
+            packed, len(columns), lambda piece: self._unpack(piece.take(needed, axis=1)).take(place, axis=1)
+        )
 
     def by_sample(self, rows: range, columns: NDArray) -> NDArray:
         """Decode a file with a row per sample, reading only the wanted samples' bytes."""
@@ -60,7 +77,9 @@ class PackedFile:
                 file.seek(self.header_bytes + column * self.row_bytes + first)
                 if file.readinto(row.data) < width:
                     raise InputError(f"{self.path} is truncated")
-        # Transposing while still packed moves an eighth of the bytes.
-        fours = self._unpack(np.ascontiguousarray(packed.T)).reshape(width, len(columns), 4)
-        pairs = fours.transpose(0, 2, 1).reshape(4 * width, len(columns))
-        return as_calls(pairs[rows.start % 4 :][: len(rows)])
+
+        def decode(piece: NDArray) -> NDArray:
+            # Transposing while still packed moves an eighth of the bytes.
+            return self._unpack(np.ascontiguousarray(piece)).reshape(len(piece), len(columns), 4).transpose(0, 2, 1)
+
+        return decode_in_pieces(packed.T, len(columns), decode, variants_per_row=4)[rows.start % 4 :][: len(rows)]

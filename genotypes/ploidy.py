@@ -36,8 +36,9 @@ def evidence(calls: NDArray, use: NDArray) -> NDArray:
     for start in range(0, len(pairs), 255):
         piece = pairs[start : start + 255][use[start : start + 255]]
         reference, alternate = piece == 0x0000, piece == 0x0101
-        excess = (alternate.view(np.int8) - reference.view(np.int8)).sum(axis=1, dtype=np.int32)
-        rare = piece == np.where(excess > 0, 0x0000, 0x0101).astype(np.uint16)[:, None]
+        references, alternates = (np.bitwise_count(np.packbits(x, axis=1)).sum(axis=1) for x in (reference, alternate))
+        rare = alternate
+        rare[alternates > references] = reference[alternates > references]
         for row, found in enumerate(((piece == 0x0001) | (piece == 0x0100), rare)):
             total[row] += found.view(np.uint8).sum(axis=0, dtype=np.uint8)
     return total

@@ -76,6 +76,7 @@ def _batch(path: Path, records: Iterator[cyvcf2.Variant], rows: int, samples: in
         genotypes, own = record.genotype.array(), [record.REF, *record.ALT]
         if genotypes.shape[1] > 3:
             raise InputError(f"{path} has a call of more than two alleles at {record.CHROM}:{record.POS}")
+        # A column at a time, as NumPy is slow over rows of two.
         for copy in range(genotypes.shape[1] - 1):
             calls[row, :, copy] = genotypes[:, copy]
         if len(own) > alleles:

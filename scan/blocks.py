@@ -76,11 +76,11 @@ def fit_block(model: Model, source: CountBlock, rows: slice) -> Block:
     results = _fit(model, counts, filter_status(sites, counts, model.generations, model.options))
     # The last 8 of 24 bits are far below the fit's tolerance, and would not compress.
     results["s"].view(np.uint32)[...] &= 0xFFFFFF00
-    n = counts.sample_size.sum(axis=1)
+    n, d = counts.totals()
     arrays = {
         **{name: getattr(sites, name) for name in ("chrom", "pos", "id", "other_allele", "effect_allele")},
         "n": n,
-        "freq": counts.allele_count.sum(axis=1) / np.where(n, n, np.nan),
+        "freq": d / np.where(n, n, np.nan),
         "sample_size": counts.sample_size,
         "count": counts.allele_count,
         **results,

@@ -16,6 +16,11 @@ class Counts(NamedTuple):
     allele_count: NDArray  # of the effect allele
     missing: NDArray  # [SNP], from 0 to 1
 
+    def totals(self, generations: slice = slice(None)) -> tuple[NDArray, NDArray]:
+        """Each SNP's alleles and effect alleles, over these of the sampled generations."""
+        n, d = (x[:, generations].sum(axis=1, dtype=np.int32) for x in (self.sample_size, self.allele_count))
+        return n, d
+
 
 class Sites(NamedTuple):
     chrom: NDArray
@@ -138,8 +143,8 @@ class TableBlock:
     def shuffled(self, seed: tuple[int, ...]) -> Counts:
         # A table has no individuals, so each SNP's alleles are dealt out again among its generations.
         counts, random = self.counts(), np.random.default_rng((*seed, self.first))
-        effect = counts.allele_count.sum(axis=1)
-        other = counts.sample_size.sum(axis=1) - effect
+        alleles, effect = counts.totals()
+        other = alleles - effect
         for n, d in zip(counts.sample_size.T, counts.allele_count.T, strict=True):
             d[:] = random.hypergeometric(effect, other, n)
             effect, other = effect - d, other - (n - d)

@@ -25,9 +25,8 @@ def is_one_generation(counts: Counts) -> NDArray:
 
 def filter_status(sites: Sites, counts: Counts, generations: NDArray, options: Options) -> NDArray:
     """Each SNP's status before fitting."""
-    n, d = counts.sample_size.sum(axis=1), counts.allele_count.sum(axis=1)
-    ancient = slice(np.count_nonzero(generations))
-    ancient_n, ancient_d = counts.sample_size[:, ancient].sum(axis=1), counts.allele_count[:, ancient].sum(axis=1)
+    n, d = counts.totals()
+    ancient_n, ancient_d = counts.totals(slice(np.count_nonzero(generations)))
     failed = {
         "not_autosomal": ~sites.autosomal,
         "multiallelic": ~sites.biallelic,

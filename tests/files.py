@@ -62,7 +62,9 @@ def write_genotypes(prefix, form, genotypes, sites=None, ids=None):
     if form == "bed":
         properties = {"iid": ids, "sid": sites.id, "chromosome": sites.chrom, "bp_position": sites.pos}
         properties |= {"allele_1": sites.alt, "allele_2": sites.ref}
-        bed_reader.to_bed(prefix.with_suffix(".bed"), np.where(genotypes < 0, np.nan, genotypes).T, properties)
+        bed_reader.to_bed(
+            prefix.with_suffix(".bed"), np.where(genotypes < 0, -127, genotypes).astype(np.int8).T, properties
+        )
         return prefix.with_suffix(".bed")
     prefix.with_suffix(".ind").write_text("".join(f"  {name} U pop\n" for name in ids))
     lines = (f"  {s.id}  {s.chrom} 0.0 {s.pos} {s.ref} {s.alt}\n" for s in sites.itertuples())
@@ -70,7 +72,7 @@ def write_genotypes(prefix, form, genotypes, sites=None, ids=None):
     references = 2 - genotypes
     header = f"GENO {samples} {snps} {_hash(ids):x} {_hash(sites.id):x}".encode()
     if form == "text":
-        content = "".join("".join(map(str, row)).replace("3", "9") + "\n" for row in references).encode()
+        content = b"".join(row.tobytes() + b"\n" for row in np.frombuffer(b"0129", np.uint8)[references])
     elif form == "geno":
         row_bytes = max(48, -(-samples // 4))
         content = header.ljust(row_bytes, b"\0") + _pack(references, row_bytes)
