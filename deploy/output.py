@@ -56,6 +56,9 @@ class Output:
     def plan(self, stages: Mapping[str, int]) -> None:
         """Record how many blocks these stages have."""
         self.manifest["stages"].update(stages)
+        # Only the driver makes folders, so that a late worker cannot bring back a store that was removed.
+        for stage in stages:
+            durable.make_folder(self.path / durable.BOOKKEEPING / stage)
         durable.write(manifest_path(self.path), json.dumps(self.manifest).encode())
 
     def settle(self, name: str, value: Any) -> Any:
@@ -63,6 +66,11 @@ class Output:
         settled = self.manifest["layout"].setdefault(name, value)
         self.plan({})
         return settled
+
+    def block_size(self, requested: int | None, default: int) -> int:
+        if requested is not None and requested < 1:
+            raise InputError("--block-size must be at least 1")
+        return self.settle("block_size", requested or default)
 
     def define(self, variables: Mapping[str, Variable], sizes: Mapping[str, int], chunks: Mapping[str, int]) -> None:
         """Lay out arrays, each whole along every dimension that is not in `chunks`."""
@@ -99,6 +107,7 @@ class Output:
 
     def _publish(self, keys: Iterable[str]) -> None:
         for key in keys:
+            durable.make_folder((self.path / key).parent)
             durable.write(self.path / key, self._files[key].to_bytes())
 
 
@@ -120,6 +129,16 @@ def _check_resumable(output: Output, wanted: Mapping[str, Any]) -> None:
     else:
         return
     raise InputError(f"{output.path} {reason}; choose another output, or delete it")
+
+
+def _empty(store: Path) -> None:
+    # Workers stop at their next block once the manifest has gone, but one may be writing just now.
+    manifest_path(store).unlink()
+    for entry in 3 * sorted(store.iterdir()):
+        if entry.is_dir():
+            shutil.rmtree(entry, ignore_errors=True)
+        else:
+            entry.unlink(missing_ok=True)
 
 
 @contextmanager
@@ -155,7 +174,7 @@ def claim(path: str | PathLike, kind: str, input_fingerprint: str, options: Mapp
         except InputError:
             # It can never be finished, and would only stand in the way of the corrected command.
             if not resumed:
-                shutil.rmtree(path, ignore_errors=True)
-                if existed:
-                    path.mkdir(exist_ok=True)
+                _empty(path)
+                if not existed:
+                    shutil.rmtree(path, ignore_errors=True)
             raise

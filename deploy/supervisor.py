@@ -5,6 +5,7 @@ import math
 import threading
 import time
 from collections.abc import Callable, Collection, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import count
 from pathlib import Path
@@ -53,7 +54,7 @@ class Supervisor(threading.Thread):
         self._launcher, self._most, self._address, self._load = launcher, most, address, load
         self._jobs: dict[str, _Job] = {}
         self._names = (f"job{number}" for number in count(1))
-        self._stopping = threading.Event()
+        self._stopping, self._stopped = threading.Event(), threading.Event()
         self._any_connected = False
         self._stillborn = self._refusals = 0
         self._retry_at = 0.0
@@ -69,12 +70,18 @@ class Supervisor(threading.Thread):
         except Exception as error:
             self.failure = error
         finally:
-            self._launcher.cancel(list(self._jobs))
+            try:
+                self._launcher.cancel(list(self._jobs))
+            finally:
+                self._stopped.set()
 
     def stop(self) -> None:
         """Cancel every job."""
         self._stopping.set()
-        self.join()
+        # An impatient second Ctrl-C must not leave jobs in the queue.
+        while not self._stopped.is_set():
+            with suppress(KeyboardInterrupt):
+                self._stopped.wait()
 
     def _tend(self) -> None:
         now, wanted = time.monotonic(), min(self._most, math.ceil(self.tasks / self._launcher.workers_per_job))

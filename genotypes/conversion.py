@@ -1,6 +1,5 @@
 """Convert genotype files to a store."""
 
-import logging
 from functools import partial
 from itertools import islice
 from os import PathLike
@@ -32,16 +31,12 @@ from .source import Segment
 if TYPE_CHECKING:
     import xarray
 
-log = logging.getLogger(__name__)
-
 
 class Conversion:
     """Genotype files and a sample table, matched and fingerprinted."""
 
     def __init__(self, paths: list[Path], samples: Path, ploidy: str, block_size: int | None = None) -> None:
         ploidies.check_choice(ploidy)
-        if block_size is not None and block_size < 1:
-            raise InputError("--block-size must be at least 1")
         self._sources, self._ploidy, self._block_size = [open_source(path) for path in paths], ploidy, block_size
         first = self._sources[0]
         for source in self._sources:
@@ -77,7 +72,7 @@ class Conversion:
         variants = sum(segment.length for segment, _ in segments)
         contigs = list(dict.fromkeys(name for segment, _ in segments for name in segment.contigs))
         alleles = max(segment.alleles for segment, _ in segments)
-        size = output.settle("block_size", self._block_size or store.chunk_variants(len(samples.ids)))
+        size = output.block_size(self._block_size, store.chunk_variants(len(samples.ids)))
         blocks = -(-variants // size)
         sizes = {"variants": variants, "samples": len(samples.ids), "alleles": alleles, "blocks": blocks}
         sizes |= {"ploidy": 2, "filters": 1, "evidence": 2}

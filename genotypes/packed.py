@@ -33,7 +33,7 @@ def as_pairs(calls: NDArray) -> NDArray:
 def decode_in_pieces(
     raw: NDArray, samples: int, decode: Callable[[NDArray], NDArray], variants_per_row: int = 1
 ) -> NDArray:
-    """Calls from rows of bytes, which `decode` turns into pairs a few at a time, so that its work stays in the cache."""
+    """Calls from rows of bytes, which `decode` turns into pairs in pieces that stay in the cache."""
     pairs, step = np.empty((len(raw), variants_per_row, samples), np.uint16), max(1, 2**16 // raw.shape[1])
     for start in range(0, len(raw), step):
         pairs[start : start + step] = decode(raw[start : start + step]).reshape(-1, variants_per_row, samples)

@@ -51,7 +51,7 @@ def _summarise(tallies: list[dict[str, Any]]) -> dict[str, Any]:
 
 def _run(cluster: Cluster, output: Output, data: Input, model: Model, block_size: int | None) -> None:
     blocks, permutations = data.open(cluster, output.path), range(1, model.options.permutations + 1)
-    size = output.settle("block_size", block_size or _block_size(model, cluster.gpus > 0))
+    size = output.block_size(block_size, _block_size(model, cluster.gpus > 0))
     rows = [slice(start, min(start + size, blocks.snps)) for start in range(0, blocks.snps, size)]
     coordinates = {
         "generation": np.arange(model.generations[0] - 1, model.generations[-1] - 1, -1),
@@ -91,8 +91,6 @@ def scan(
     The keywords of `Options` set up the model and the filters. The rest go to `open_cluster`.
     """
     chosen = Options(**{name: options.pop(name) for name in asdict(Options()) if name in options})
-    if block_size is not None and block_size < 1:
-        raise InputError("--block-size must be at least 1")
     with open_cluster(Path(out).parent, **options) as cluster:
         data = read_input(existing_paths(input), Path(samples) if samples else None, chosen)
         ne = population_sizes(chosen, np.arange(data.generations[0] - 1, data.generations[-1] - 1, -1))

@@ -181,6 +181,15 @@ def test_inconsistent_files_are_refused(convert, tmp_path, form, suffix, old, ne
         convert(path, samples=table)
 
 
+def test_a_fault_found_while_workers_write_leaves_nothing(convert, tmp_path):
+    path, table = write_cohort(tmp_path, "text")
+    path.write_bytes(path.read_bytes()[: 61 * 100] + b"7" + path.read_bytes()[61 * 100 + 1 :])
+    (tmp_path / "data.zarr").mkdir()
+    with pytest.raises(InputError, match="line 101"):
+        convert(path, samples=table, block_size=2)
+    assert convert(write_cohort(tmp_path, "text")[0], samples=table).sizes["variants"] == 200
+
+
 def test_ploidy_is_decided_for_each_sample(convert, tmp_path):
     genotypes, dates = files.cohort(600, 20, diploid=8)
     genotypes[0, 10] = 1
