@@ -25,7 +25,8 @@ log = logging.getLogger(__name__)
 _BGZF_END = bytes.fromhex("1f8b08040000000000ff0600424302001b0003000000000000000000")
 _LANDMARK_SPACING = 256
 _MOST_SURVEYS = 32
-_MOST_ALLELES = 127
+# As many as fit in a byte in BCF's coding. A record with more keeps its row, with no calls.
+_MOST_ALLELES = 63
 
 
 def _open(path: Path, **options: Any) -> cyvcf2.VCF:
@@ -67,24 +68,26 @@ def _survey(path: Path, contigs: Sequence[tuple[int, str | None]]) -> list[tuple
 
 
 def _batch(path: Path, records: Iterator[cyvcf2.Variant], rows: int, samples: int, alleles: int) -> Batch:
-    calls = np.full((rows, samples, 2), NO_ALLELE, np.int8)
+    # BCF's codes, 2 (allele + 1) + phased, take a quarter of the time of cyvcf2's decoded ones.
+    absent = 2 * (NO_ALLELE + 1)
+    calls = np.full((rows, samples, 2), absent, np.int8)
     sites, letters = [], np.full((rows, alleles), "", object)
     for row, record in enumerate(islice(records, rows)):
         if "GT" not in record.FORMAT:
             raise InputError(f"{path} is truncated, or has no GT field, at {record.CHROM}:{record.POS}")
-        # The last column is the phase.
-        genotypes, own = record.genotype.array(), [record.REF, *record.ALT]
-        if genotypes.shape[1] > 3:
+        genotypes, own = record.format("GT", int), [record.REF, *record.ALT]
+        if genotypes.shape[1] > 2:
             raise InputError(f"{path} has a call of more than two alleles at {record.CHROM}:{record.POS}")
-        # A column at a time, as NumPy is slow over rows of two.
-        for copy in range(genotypes.shape[1] - 1):
-            calls[row, :, copy] = genotypes[:, copy]
+        # A haploid call among diploid ones is padded with a large negative number.
+        np.maximum(genotypes, absent, out=calls[row, :, : genotypes.shape[1]], casting="unsafe")
         if len(own) > alleles:
-            calls[row], own = -1, own[:alleles]
+            calls[row], own = 0, own[:alleles]
         letters[row, : len(own)] = own
         sites.append((record.CHROM, record.POS, record.ID or "."))
     if len(sites) < rows:
         raise InputError(f"{path} has changed, or does not match its index")
+    calls >>= 1
+    calls -= 1
     chrom, pos, ids = np.array(sites, object).T
     if (unlisted := calls.max(axis=(1, 2)) >= (letters != "").sum(axis=1)).any():
         row = unlisted.argmax()

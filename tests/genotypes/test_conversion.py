@@ -120,7 +120,7 @@ def test_several_files_make_one_store(convert, tmp_path, forms):
 
 def test_vcf_calls_of_every_kind(convert, tmp_path):
     sites = files.sites_for(3).assign(alt=["G", "T,A", "."])
-    calls = [["0|1", "1", "./1", "."], ["0/2", "1/1", "2", "./."], ["0", "0", ".", "0"]]
+    calls = [["0|1", "1", "./1", "."], ["0/2", "1/1", "2", ".|."], ["0", "0", ".", "0"]]
     path = files.write_vcf(tmp_path / "g.vcf", sites, files.sample_ids(4), calls)
     data = convert(path, samples=write_samples(tmp_path / "s.tsv", range(4)))
     assert data["call_genotype"].values.tolist() == [
