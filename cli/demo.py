@@ -7,7 +7,8 @@ from typing import Any
 
 from ..deploy import InputError
 from ..scan import export, scan, simulate_cohort
-from .summary import aligned, scan_summary
+from .scan_summary import scan_summary
+from .text import aligned
 
 
 def run_demo(folder: Path, **compute: Any) -> str:

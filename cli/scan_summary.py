@@ -1,37 +1,21 @@
-"""What a finished command says about its store."""
+"""What a finished scan says about its store."""
 
 import shlex
 from pathlib import Path
-from typing import Any
 
 import numpy as np
-import pandas as pd
-import xarray
 
 from ..scan.filters import OK, REASONS
 from ..scan.options import S_LIMIT
 from ..scan.tables import Run
-
-
-def aligned(table: pd.DataFrame) -> str:
-    return "\n".join(f"  {line}" for line in table.to_string(index=False, float_format="{:.3g}".format).splitlines())
-
-
-def _samples(pseudohaploid: int, diploid: int, dropped: dict[str, Any]) -> str:
-    left_out = "".join(f"; {count:,} left out ({reason})" for reason, count in dropped.items())
-    return f"Samples: {pseudohaploid + diploid:,} ({pseudohaploid:,} pseudohaploid, {diploid:,} diploid){left_out}"
-
-
-def conversion_summary(data: xarray.Dataset, path: Path) -> str:
-    counts = np.bincount(data["sample_ploidy"].to_numpy(), minlength=3)
-    samples = _samples(counts[1], counts[2], data.attrs["dropped_samples"])
-    return f"{samples}\nVariants: {data.sizes['variants']:,}\nStored in {path}"
+from .input_summary import describe_samples
+from .text import aligned
 
 
 def scan_summary(path: Path) -> str:
     run = Run(path, thorough=False)
     summary, generations = run.attrs["summary"], run.read("sampled_generation")
-    lines = [_samples(**run.attrs["samples"])] if run.attrs["samples"] else []
+    lines = [describe_samples(**run.attrs["samples"])] if run.attrs["samples"] else []
     lines.append(
         f"Generations: {generations[0]:,} to {generations[-1]:,} before the present, {len(generations):,} sampled"
     )
