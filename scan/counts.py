@@ -40,6 +40,9 @@ class CountBlock(Protocol):
     def shuffled(self, seed: tuple[int, ...]) -> Counts:
         """The counts after the samples' dates are shuffled."""
 
+    def shotgun_counts(self) -> Counts | None:
+        """The counts of shotgun samples alone, if there are both those and capture samples."""
+
 
 def _by_sample(calls: NDArray) -> NDArray:
     """A byte [sample, variant] for each call: its reference alleles, plus 16 times its alternate alleles."""
@@ -84,6 +87,7 @@ class GenotypeBlock:
     rows: slice
     diploid: NDArray  # [sample]
     column: NDArray  # [sample]: its generation's place among the sampled ones, or -1 to leave it out
+    shotgun: NDArray  # [sample]
 
     def sites(self) -> Sites:
         self.store.verify(self.rows)
@@ -100,7 +104,7 @@ class GenotypeBlock:
 
     def _count(self, column: NDArray) -> Counts:
         chunks = [
-            count_alleles(calls, self.diploid, column, column.max() + 1)
+            count_alleles(calls, self.diploid, column, self.column.max() + 1)
             for calls in self.store.chunks("call_genotype", self.rows)
         ]
         sample_size, count, called = map(np.concatenate, zip(*chunks, strict=True))
@@ -115,6 +119,10 @@ class GenotypeBlock:
         column, used = self.column.copy(), self.column >= 0
         column[used] = np.random.default_rng(seed).permutation(column[used])
         return self._count(column)
+
+    def shotgun_counts(self) -> Counts | None:
+        mixed = len(np.unique(self.shotgun[self.column >= 0])) > 1
+        return self._count(np.where(self.shotgun, self.column, -1)) if mixed else None
 
 
 @dataclass(frozen=True)
@@ -149,3 +157,6 @@ class TableBlock:
             d[:] = random.hypergeometric(effect, other, n)
             effect, other = effect - d, other - (n - d)
         return counts
+
+    def shotgun_counts(self) -> None:
+        return None

@@ -11,6 +11,7 @@ from ..deploy import Cluster, InputError, fingerprint
 from ..genotypes import ploidy
 from ..genotypes.conversion import Conversion
 from ..genotypes.formats import SUFFIXES, is_genotype_file
+from ..genotypes.reading import Reading
 from ..genotypes.samples import Samples, match_samples
 from ..genotypes.store import GenotypeStore
 from .count_table import CountTable
@@ -22,7 +23,8 @@ from .timeline import sampled_generations, to_generations
 class Blocks(NamedTuple):
     snps: int
     block: Callable[[slice], CountBlock]
-    samples: dict[str, Any]  # for the summary
+    samples: dict[str, Any]  # for the summary: JSON keywords of `describe_samples`, or none for counts
+    date_bp: NDArray | None = None  # of each sample that is used
 
 
 class Input(NamedTuple):
@@ -32,7 +34,7 @@ class Input(NamedTuple):
 
 
 def _genotype_input(
-    digest: str, samples: Samples, options: Options, store: Callable[[Cluster, Path], GenotypeStore]
+    digest: str, samples: Samples, reading: Reading, options: Options, store: Callable[[Cluster, Path], GenotypeStore]
 ) -> Input:
     own = to_generations(samples.date_bp, options.generation_time)
     generations = sampled_generations(own, lambda i: f"sample {samples.ids[i]} (date_bp {samples.date_bp[i]:.0f})")
@@ -43,20 +45,23 @@ def _genotype_input(
         used, column = samples.columns(ids), np.full(len(ids), -1, np.int32)
         column[used] = np.searchsorted(-generations, -own)
         diploid = data.read("sample_ploidy") == 2
-        if options.ploidy != "auto":
-            diploid[:] = options.ploidy == "diploid"
+        if reading.ploidy != "auto":
+            diploid[:] = reading.ploidy == "diploid"
         elif samples.labelled_ploidy.any():
             heterozygous, rare = (data.read(f"sample_{name}")[used] for name in ("heterozygous", "rare_homozygous"))
             labels = np.where(samples.labelled_ploidy, samples.labelled_ploidy, 1 + diploid[used])
             diploid[used] = ploidy.decide(heterozygous, rare, labels, "auto") == 2
         diploids = int(diploid[used].sum())
         described = {"pseudohaploid": len(used) - diploids, "diploid": diploids, "dropped": samples.dropped}
-        return Blocks(data.variants, lambda rows: GenotypeBlock(data, rows, diploid, column), described)
+        shotgun = np.array([name.endswith((".SG", ".DG")) for name in ids])
+        return Blocks(
+            data.variants, lambda rows: GenotypeBlock(data, rows, diploid, column, shotgun), described, samples.date_bp
+        )
 
     return Input(digest, generations, open_blocks)
 
 
-def _from_store(path: Path, table: Path | None, options: Options) -> Input:
+def _from_store(path: Path, table: Path | None, reading: Reading, options: Options) -> Input:
     store = GenotypeStore(path)
     attrs, ids = store.attrs(), store.read("sample_id")
     if table:
@@ -64,7 +69,7 @@ def _from_store(path: Path, table: Path | None, options: Options) -> Input:
     else:
         samples = Samples(ids, store.read("sample_date_bp"), np.zeros(len(ids), np.int8), attrs["dropped_samples"])
     digest = fingerprint(attrs["input_fingerprint"], str(attrs["options"]), samples.describe())
-    return _genotype_input(digest, samples, options, lambda *_: store)
+    return _genotype_input(digest, samples, reading, options, lambda *_: store)
 
 
 def _from_counts(path: Path, options: Options) -> Input:
@@ -72,23 +77,26 @@ def _from_counts(path: Path, options: Options) -> Input:
     return Input(fingerprint(path), table.generations, lambda *_: Blocks(table.snps, table.block, {}))
 
 
-def read_input(paths: list[Path], samples: Path | None, options: Options) -> Input:
+def read_input(paths: list[Path], reading: Reading | Path | None, options: Options) -> Input:
     """Check the input as far as can be done quickly."""
-    ploidy.check_choice(options.ploidy)
+    if not isinstance(reading, Reading):
+        reading = Reading(reading, getattr(options, "ploidy", "auto"))
+    samples = Path(reading.samples) if reading.samples else None
     if all(map(is_genotype_file, paths)):
         if samples is None:
             raise InputError(f"{paths[0]} needs --samples, a table with the columns id and date_bp")
-        conversion = Conversion(paths, samples, options.ploidy)
+        conversion = Conversion(paths, samples, reading.ploidy)
         return _genotype_input(
             conversion.fingerprint,
             conversion.samples,
+            reading,
             options,
             lambda cluster, folder: conversion.run(cluster, folder / "genotypes.zarr"),
         )
     if len(paths) > 1:
         raise InputError(f"only genotype files ({SUFFIXES}) can be given several at a time")
     if paths[0].is_dir():
-        return _from_store(paths[0], samples, options)
-    if samples is not None or options.ploidy != "auto":
+        return _from_store(paths[0], samples, reading, options)
+    if samples is not None or reading.ploidy != "auto":
         raise InputError(f"{paths[0]} is not a {SUFFIXES} file, and a count table takes no --samples or --ploidy")
     return _from_counts(paths[0], options)
