@@ -3,6 +3,7 @@ from .check import job_script as job_script
 from .chunks import Variable as Variable
 from .cluster import Cluster as Cluster
 from .cluster import open_cluster as open_cluster
+from .compilers import jax_environment as jax_environment
 from .errors import InputError as InputError
 from .errors import PaleosweepError as PaleosweepError
 from .inspection import status as status

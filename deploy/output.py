@@ -61,6 +61,17 @@ class Output:
             durable.make_folder(self.path / durable.BOOKKEEPING / stage)
         durable.write(manifest_path(self.path), json.dumps(self.manifest).encode())
 
+    def reopen(self, *stages: str) -> None:
+        """Mark the store unfinished, and forget these stages' blocks so that they are made again."""
+        for name in reversed(GROUP_FILES):
+            (self.path / name).unlink(missing_ok=True)
+        for stage in ("finish", *stages):
+            self.manifest["stages"].pop(stage, None)
+            for receipt in durable.receipts(self.path, stage):
+                receipt.unlink()
+        self.whole = False
+        self.plan({})
+
     def settle(self, name: str, value: Any) -> Any:
         """A choice of layout: the one that the store was begun with, or else this one."""
         settled = self.manifest["layout"].setdefault(name, value)
@@ -165,10 +176,7 @@ def claim(path: str | PathLike, kind: str, input_fingerprint: str, options: Mapp
         output = Output(path, read_manifest(path) if resumed else manifest)
         _check_resumable(output, manifest)
         if not output.whole:
-            for name in reversed(GROUP_FILES):
-                (path / name).unlink(missing_ok=True)
-            output.manifest["stages"].pop("finish", None)
-            output.plan({})
+            output.reopen()
         try:
             yield output
         except InputError:

@@ -1,4 +1,4 @@
-"""How a worker is set up for JAX, and how it leaves before its job's walltime."""
+"""How a worker is set up, and how it leaves before its job's walltime."""
 
 import gc
 import os
@@ -11,17 +11,13 @@ from pathlib import Path
 from distributed import Reschedule, Worker, WorkerPlugin, get_worker
 from distributed.core import Status
 
+from .compilers import jax_environment
 from .errors import PaleosweepError
 from .network import key_environment
 
 _VERSION = version("paleosweep")
 RETIRE_AT = "PALEOSWEEP_RETIRE_AT"
 _GPUS = "PALEOSWEEP_GPUS"
-
-# Compile each loop as one native function, rather than dispatching every operation of every step: twice as fast.
-_XLA_CPU_FLAGS = (
-    "--xla_backend_extra_options=xla_cpu_small_while_loop_byte_threshold=1000000000000,xla_cpu_disable_loop_unrolling="
-)
 
 
 def start_environment(folder: Path, gpus: int) -> dict[str, str]:
@@ -36,31 +32,6 @@ def start_environment(folder: Path, gpus: int) -> dict[str, str]:
         "MALLOC_MMAP_MAX_": "0",
         "MALLOC_ARENA_MAX": "1",
     }
-
-
-def _compilation_cache() -> Path | None:
-    """A folder that only this user can write to, as its entries are code."""
-    folder = Path(os.environ.get("XDG_CACHE_HOME") or "~/.cache").expanduser() / "paleosweep"
-    try:
-        folder.mkdir(mode=0o700, parents=True, exist_ok=True)
-    except OSError:
-        return None
-    found = folder.stat()
-    return folder if found.st_uid == os.getuid() and not found.st_mode & 0o022 else None
-
-
-def jax_environment(gpu: int | None = None) -> dict[str, str]:
-    """Variables that, set before JAX loads, give it one CPU thread or this one of the visible GPUs."""
-    environment = {"PJRT_NPROC": "1", "JAX_CPU_ENABLE_ASYNC_DISPATCH": "0"}
-    if gpu is None:
-        environment |= {"JAX_PLATFORMS": "cpu", "XLA_FLAGS": f"{_XLA_CPU_FLAGS} {os.environ.get('XLA_FLAGS', '')}"}
-    else:
-        visible = os.environ.get("CUDA_VISIBLE_DEVICES", "").split(",")
-        device = visible[gpu % len(visible)] if visible[0] else str(gpu)
-        environment |= {"JAX_PLATFORMS": "cuda", "CUDA_VISIBLE_DEVICES": device}
-    if cache := _compilation_cache():
-        environment |= {"JAX_COMPILATION_CACHE_DIR": str(cache), "JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS": "0"}
-    return environment
 
 
 class Prepare(WorkerPlugin):

@@ -4,8 +4,7 @@ from pathlib import Path
 import hypothesis
 import pytest
 
-from paleosweep.deploy import open_cluster
-from paleosweep.deploy.worker import jax_environment
+from paleosweep.deploy import jax_environment, open_cluster
 
 # The kernel's tests then run the same machine code as a worker.
 os.environ.update(jax_environment())
