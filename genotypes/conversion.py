@@ -36,7 +36,6 @@ class Conversion:
     """Genotype files and a sample table, matched and fingerprinted."""
 
     def __init__(self, paths: list[Path], samples: Path, ploidy: str, block_size: int | None = None) -> None:
-        ploidies.check_choice(ploidy)
         self._sources, self._ploidy, self._block_size = [open_source(path) for path in paths], ploidy, block_size
         first = self._sources[0]
         for source in self._sources:

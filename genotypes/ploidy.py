@@ -12,8 +12,6 @@ from numpy.typing import NDArray
 
 from ..deploy.errors import InputError
 
-CHOICES = ("auto", "pseudohaploid", "diploid")
-
 _ENOUGH_CALLS = 20
 _STRAY_SHARE = 0.1
 _HUMAN_CODES = {"23", "24", "25", "26", "90", "91"}
@@ -42,11 +40,6 @@ def evidence(calls: NDArray, use: NDArray) -> NDArray:
         for row, found in enumerate(((piece == 0x0001) | (piece == 0x0100), rare)):
             total[row] += found.view(np.uint8).sum(axis=0, dtype=np.uint8)
     return total
-
-
-def check_choice(choice: str) -> None:
-    if choice not in CHOICES:
-        raise InputError(f"--ploidy must be one of {', '.join(CHOICES)}, not {choice!r}")
 
 
 def decide(heterozygous: NDArray, rare_homozygous: NDArray, labelled: NDArray, choice: str) -> NDArray:

@@ -1,40 +1,26 @@
-"""Text tables as people save them: any usual separator and letter case, with titles, padding and empty rows."""
+"""Users' tables, in text or a spreadsheet, and their cells as numbers."""
 
-import csv
-import gzip
-import re
-import zlib
-from collections.abc import Iterator, Mapping, Sequence
+from collections import Counter
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
-from dataclasses import dataclass
-from itertools import islice
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import IO
+from typing import IO, Any
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from ..deploy.errors import InputError
+from .delimited import Header, Score, find_header, open_text, plain_name, read_cells
+from .workbook import is_workbook, read_sheets
 
-_SEPARATORS = ("\t", ";", ",", "|", " ")
-_MISSING = ("", ".", "..", "na", "n/a")
-_LINES_ABOVE_HEADER = 100
-
-
-@contextmanager
-def open_text(path: Path) -> Iterator[IO[str]]:
-    opener = gzip.open if path.suffix.lower() == ".gz" else open
-    try:
-        with opener(path, "rt", encoding="utf-8-sig", errors="replace") as file:
-            yield file
-    except (EOFError, zlib.error, gzip.BadGzipFile, csv.Error, pd.errors.ParserError) as error:
-        raise InputError(f"{path} cannot be read: {str(error).strip()}") from None
+MISSING = ("", ".", "..", "-", "?", "na", "n/a", "#n/a", "nan")
 
 
 @dataclass(frozen=True)
 class Table:
-    """Cells as categories of text, so that each distinct value is parsed once."""
+    """Cells as categories of text, so that each distinct value is parsed once, or as floats once they have been."""
 
     path: Path
     cells: pd.DataFrame  # indexed by line number
@@ -42,88 +28,132 @@ class Table:
     def __contains__(self, column: str) -> bool:
         return column in self.cells
 
+    def __len__(self) -> int:
+        return len(self.cells)
+
     def rows(self, which: NDArray) -> "Table":
-        return Table(self.path, self.cells.iloc[which])
+        return replace(self, cells=self.cells.iloc[which])
+
+    def assign(self, **columns: Any) -> "Table":
+        typed = {name: x if np.asarray(x).dtype == float else pd.Categorical(x) for name, x in columns.items()}
+        return replace(self, cells=self.cells.assign(**typed))
+
+    def named(self, header: str) -> str:
+        """The column that a user means by a header, or by its first words."""
+        name = plain_name(header)
+        found = [name] if name in self else [column for column in self.cells if column.startswith(f"{name}_")]
+        if len(found) != 1:
+            problem = "several columns that start with" if found else "no column"
+            listed = ", ".join(column[: 80 if found else 30] for column in found or self.cells)
+            raise InputError(f"{self.path} has {problem} {header!r}; it has {listed}")
+        return found[0]
+
+    def is_parsed(self, column: str) -> bool:
+        return self.cells[column].dtype == float
 
     def text(self, column: str) -> NDArray:
         return self.cells[column].to_numpy(dtype=object)
+
+    def labels(self, column: str) -> pd.Series:
+        """A column's text, which is empty where a cell is missing and throughout if there is no such column."""
+        text = pd.Series(self.text(column) if column in self else "", range(len(self)), "str")
+        return text.mask(text.str.lower().isin(MISSING), "")
 
     def refuse(self, bad: NDArray, column: str, problem: str) -> None:
         """Stop at the first of the `bad` rows, if there is one."""
         if bad.any():
             row = self.cells.iloc[int(np.argmax(bad))]
             owner = f" of {row['id']}" if column != "id" and row.get("id") else ""
-            raise InputError(f"{self.path}, line {row.name}: {column} {row[column]!r}{owner} {problem}")
+            value = f"{row[column]:.15g}" if self.is_parsed(column) else repr(row[column][:80])
+            raise InputError(f"{self.path}, line {row.name}: {column[:40]} {value}{owner} {problem}")
 
-    def numbers(self, column: str, *, whole: bool = False, optional: bool = False) -> NDArray:
-        """A column as floats. If it is `optional`, cells such as NA are NaN."""
+    def numbers(
+        self, column: str, *, whole: bool = False, optional: bool = False, lenient: bool = False, small: bool = False
+    ) -> NDArray:
+        """A column as floats.
+
+        If it is `optional`, cells such as NA are NaN, and if `lenient`, any other text is too. A `small` column
+        holds no thousands, so a mark within a number can only be a decimal one.
+        """
+        if self.is_parsed(column):
+            numbers = self.cells[column].to_numpy(copy=True)
+            self.refuse(np.isnan(numbers) & (not (optional or lenient)), column, "is missing")
+        else:
+            numbers = self._parse(column, optional, lenient, small)
+        if whole:
+            self.refuse(numbers % 1 > 0, column, "is not a whole number")
+        return numbers
+
+    def _parse(self, column: str, optional: bool, lenient: bool, small: bool) -> NDArray:
         values = self.cells[column].cat.remove_unused_categories().cat
         text, codes = values.categories.to_series().astype("str"), values.codes.to_numpy()
+        text = text.str.replace("\N{MINUS SIGN}", "-")
         numbers = pd.to_numeric(text.str.replace(",", "."), errors="coerce").to_numpy(float)
-        missing = text.str.lower().isin(_MISSING).to_numpy() & optional
-        self.refuse((~np.isfinite(numbers) & ~missing)[codes], column, "is not a number")
+        known = np.isfinite(numbers)
+        excused = (text.str.lower().isin(MISSING).to_numpy() & optional) | lenient
+        self.refuse((~known & ~excused)[codes], column, "is not a number")
         # 4,328 and 4.328 are thousands in one country and decimals in another. Other cells may show which.
         grouped = text.str.fullmatch(r"-?[1-9]\d{0,2}[.,]\d{3}").to_numpy(bool)
         # A spreadsheet that took 2.200 for a decimal saves it as 2.2.
         trimmed = text.str.fullmatch(r"-?[1-9]\d{0,2}[.,]\d{1,2}").to_numpy(bool) & ~(np.abs(numbers) >= 1000).any()
-        for mark in ".,":
-            marked = text.str.contains(mark, regex=False).to_numpy(bool) & ~missing
+        for mark in "" if small else ".,":
+            marked = text.str.contains(mark, regex=False).to_numpy(bool) & known
             if (grouped | trimmed)[marked].all():
                 problem = "could be thousands or a decimal; save it without digit grouping, or with fewer decimals"
                 self.refuse((grouped & marked)[codes], column, problem)
-        if whole:
-            self.refuse((numbers % 1 > 0)[codes], column, "is not a whole number")
-        return numbers[codes]
+        return np.where(known, numbers, np.nan)[codes]
 
 
-def _find_header(lines: Sequence[str], required: Sequence[Sequence[str]]) -> tuple[int, str, list[str]] | None:
-    for number, line in enumerate(lines):
-        for separator in _SEPARATORS:
-            cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
-            if separator == " ":
-                cells = line.replace('"', "").lstrip("# ").split()
-            names = [re.sub(r"[\s-]+", "_", cell.strip().lstrip("#").strip().lower()) for cell in cells]
-            if all(any(name in names for name in choices) for choices in required):
-                return number, separator, names
-    return None
+@contextmanager
+def _open_at_header(path: Path, score: Score, wanted: str) -> Iterator[tuple[IO[str], Header]]:
+    with open_text(path) as text:
+        sheets = read_sheets(path) if is_workbook(path) else {"": text}
+        headers = {name: header for name, file in sheets.items() if (header := find_header(file, score))}
+        if not headers:
+            raise InputError(f"{path} needs a header row, in UTF-8 text, with {wanted}")
+        best = max(header.score for header in headers.values())
+        name, *others = (name for name, header in headers.items() if header.score == best)
+        if others:
+            raise InputError(f"the sheets {name!r} and {others[0]!r} of {path} could both be the table; save one alone")
+        yield sheets[name], headers[name]
+
+
+def _distinct(names: list[str]) -> list[str]:
+    """Names for every column: a repeated one gains its number, and an empty one is called by its place."""
+    seen, distinct = Counter[str](), []
+    for place, name in enumerate(names, 1):
+        seen[name] += 1
+        distinct.append(f"column_{place}" if not name else name if seen[name] == 1 else f"{name}__{seen[name]}")
+    return distinct
+
+
+def find_table(
+    path: Path, score: Score, wanted: str, keep: Callable[[str], bool] = lambda _: True
+) -> tuple[Table, Header]:
+    """Read the columns to `keep` under the header that scores best. `wanted` says what a header needs, for an error."""
+    with _open_at_header(path, score, wanted) as (file, header):
+        names = {place: name for place, name in enumerate(_distinct(header.names)) if keep(name)}
+        cells = read_cells(file, header, [*names, len(header.names)])
+    if cells.empty:
+        raise InputError(f"{path} has a header but no rows")
+    beyond = Table(path, cells.iloc[:, -1:].set_axis(["cell"], axis=1))
+    beyond.refuse((beyond.cells["cell"] != "").to_numpy(), "cell", "lies beyond the header's last column")
+    return Table(path, cells.iloc[:, :-1].set_axis(list(names.values()), axis=1)), header
+
+
+def refuse_repeats(path: Path, header: Header, columns: Sequence[str]) -> None:
+    if repeated := [name for name in columns if header.names.count(name) > 1]:
+        raise InputError(f"{path} has more than one column named {repeated[0]}")
 
 
 def read_table(path: Path, required: Sequence[Sequence[str]], optional: Sequence[str] = ()) -> Table:
     """Read the named columns. `required` lists, for each column that must be there, the names that will do."""
-    with open_text(path) as file:
-        header = _find_header([line[:100_000] for line in islice(file, _LINES_ABOVE_HEADER)], required)
-        if header is None:
-            wanted = ", ".join(" or ".join(choices) for choices in required)
-            raise InputError(f"{path} needs a header row, in UTF-8 text, with the columns {wanted}")
-        above, separator, names = header
-        known = {*optional, *(name for choices in required for name in choices)}
-        columns: Mapping[int, str] = {index: name for index, name in enumerate(names) if name in known}
-        if repeated := [name for name in columns.values() if names.count(name) > 1]:
-            raise InputError(f"{path} has more than one column named {repeated[0]}")
-        file.seek(0)
-        for _ in range(above):
-            file.readline()
-        cells = pd.read_csv(
-            file,
-            sep=r"\s+" if separator == " " else separator,
-            header=None,
-            skiprows=1,
-            # One spare, to catch a row whose cells have slipped to the right.
-            names=range(len(names) + 1),
-            dtype="category",
-            na_filter=False,
-            skip_blank_lines=False,
-            skipinitialspace=True,
-        )
-    cells.index = pd.RangeIndex(above + 2, above + 2 + len(cells))
-    cells = cells[[*columns, len(names)]].set_axis([*columns.values(), "cell"], axis=1).apply(_stripped)
-    table = Table(path, cells).rows((cells != "").any(axis=1).to_numpy())
-    if table.cells.empty:
-        raise InputError(f"{path} has a header but no rows")
-    table.refuse((table.cells["cell"] != "").to_numpy(), "cell", "lies beyond the header's last column")
+    known = [*optional, *(name for choices in required for name in choices)]
+
+    def score(names: list[str]) -> int:
+        return len(set(names) & set(known)) * all(set(names) & set(choices) for choices in required)
+
+    wanted = ", ".join(" or ".join(choices) for choices in required)
+    table, header = find_table(path, score, f"the columns {wanted}", known.__contains__)
+    refuse_repeats(path, header, known)
     return table
-
-
-def _stripped(column: pd.Series) -> pd.Series:
-    codes, values = pd.factorize(column.cat.categories.astype("str").str.strip())
-    return pd.Series(pd.Categorical.from_codes(codes[column.cat.codes], values), column.index)

@@ -9,7 +9,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from ..deploy.errors import InputError
-from ..genotypes.tables import Table, open_text, read_table
+from ..genotypes.delimited import open_text
+from ..genotypes.tables import Table, read_table
 from .counts import Sites, TableBlock
 from .options import MOST_ALLELES, MOST_GENERATIONS
 from .timeline import TIME_COLUMNS, sampled_generations, table_generations

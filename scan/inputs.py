@@ -80,7 +80,7 @@ def _from_counts(path: Path, options: Options) -> Input:
 def read_input(paths: list[Path], reading: Reading | Path | None, options: Options) -> Input:
     """Check the input as far as can be done quickly."""
     if not isinstance(reading, Reading):
-        reading = Reading(reading, getattr(options, "ploidy", "auto"))
+        reading = Reading(reading, ploidy=getattr(options, "ploidy", "auto"))
     samples = Path(reading.samples) if reading.samples else None
     if all(map(is_genotype_file, paths)):
         if samples is None:
