@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, replace
+from itertools import chain
 from pathlib import Path
 from typing import IO, Any
 
@@ -146,14 +147,22 @@ def refuse_repeats(path: Path, header: Header, columns: Sequence[str]) -> None:
         raise InputError(f"{path} has more than one column named {repeated[0]}")
 
 
-def read_table(path: Path, required: Sequence[Sequence[str]], optional: Sequence[str] = ()) -> Table:
-    """Read the named columns. `required` lists, for each column that must be there, the names that will do."""
-    known = [*optional, *(name for choices in required for name in choices)]
-
+def _needing(required: Sequence[Sequence[str]], known: Sequence[str]) -> tuple[Score, str]:
     def score(names: list[str]) -> int:
         return len(set(names) & set(known)) * all(set(names) & set(choices) for choices in required)
 
-    wanted = ", ".join(" or ".join(choices) for choices in required)
-    table, header = find_table(path, score, f"the columns {wanted}", known.__contains__)
+    return score, "the columns " + ", ".join(" or ".join(choices) for choices in required)
+
+
+def read_header(path: Path, required: Sequence[Sequence[str]]) -> Header:
+    """The header alone, for a table that is too large for `read_table`."""
+    with _open_at_header(path, *_needing(required, [*chain(*required)])) as (_, header):
+        return header
+
+
+def read_table(path: Path, required: Sequence[Sequence[str]], optional: Sequence[str] = ()) -> Table:
+    """Read the named columns. `required` lists, for each column that must be there, the names that will do."""
+    known = [*optional, *chain(*required)]
+    table, header = find_table(path, *_needing(required, known), known.__contains__)
     refuse_repeats(path, header, known)
     return table

@@ -43,15 +43,22 @@ def sampled_generations(generations: NDArray, name: Callable[[int], str]) -> NDA
     return generations.min() + np.flatnonzero(np.bincount(generations - generations.min()))[::-1]
 
 
-def population_sizes(options: Options, generations: NDArray) -> NDArray:
-    """N in these generations. A file's row holds from its time back to the next older row's."""
-    if not isinstance(options.ne, str | PathLike):
-        return np.full(len(generations), float(options.ne))
-    table = read_table(Path(options.ne), [TIME_COLUMNS, ["ne", "n"]])
-    column, starts = "ne" if "ne" in table else "n", table_generations(table, options.generation_time)
-    sizes = table.numbers(column)
-    table.refuse((sizes < NE_RANGE[0]) | (sizes > NE_RANGE[1]), column, "is not from {:g} to {:g}".format(*NE_RANGE))
+def step_values(
+    path: Path, names: list[str], limits: tuple[float, float], generation_time: float, generations: NDArray
+) -> NDArray:
+    """A file's column of one of these names, in these generations. A row holds back to the next older row's time."""
+    table = read_table(path, [TIME_COLUMNS, names])
+    column, starts = next(filter(table.__contains__, names)), table_generations(table, generation_time)
+    values = table.numbers(column)
+    table.refuse((values < limits[0]) | (values > limits[1]), column, "is not from {:g} to {:g}".format(*limits))
     order = np.argsort(starts, kind="stable")
     rows = order[np.maximum(np.searchsorted(starts[order], [*starts, *generations], side="right") - 1, 0)]
-    table.refuse(sizes[rows[: len(starts)]] != sizes, column, "differs from another row's for the same generation")
-    return sizes[rows[len(starts) :]]
+    table.refuse(values[rows[: len(starts)]] != values, column, "differs from another row's for the same generation")
+    return values[rows[len(starts) :]]
+
+
+def population_sizes(options: Options, generations: NDArray) -> NDArray:
+    """N in these generations."""
+    if isinstance(options.ne, str | PathLike):
+        return step_values(Path(options.ne), ["ne", "n"], NE_RANGE, options.generation_time, generations)
+    return np.full(len(generations), float(options.ne))
