@@ -54,17 +54,17 @@ def encode_chunk(array: Path, index: tuple[int, ...], values: NDArray) -> tuple[
     return ".".join(map(str, index)), bytes(chunk)
 
 
-def read_chunks(array: Path, rows: slice = slice(None)) -> Iterator[NDArray]:
-    """These rows of an array that is chunked along its first dimension alone, a chunk at a time."""
+def read_chunks(array: Path, rows: slice = slice(None), leading: tuple[int, ...] = ()) -> Iterator[NDArray]:
+    """These rows of an array that is chunked along its rows alone after any `leading` indices, a chunk at a time."""
     metadata = describe_array(array)
-    (start, stop, _), (size, *rest) = rows.indices(metadata["shape"][0]), metadata["chunks"]
+    (start, stop, _), (size, *rest) = rows.indices(metadata["shape"][len(leading)]), metadata["chunks"][len(leading) :]
     for at in range(start // size, -(-stop // size)):
-        chunk = (array / (str(at) + ".0" * len(rest))).read_bytes()
+        chunk = (array / ".".join(map(str, (*leading, at, *[0] * len(rest))))).read_bytes()
         for codec in reversed(_codecs(metadata)):
             chunk = codec.decode(chunk)
         values = chunk if metadata["dtype"] == "|O" else np.frombuffer(chunk, metadata["dtype"])
         yield np.reshape(values, (size, *rest))[max(start - at * size, 0) : stop - at * size]
 
 
-def read_rows(array: Path, rows: slice = slice(None)) -> NDArray:
-    return np.concatenate(list(read_chunks(array, rows)))
+def read_rows(array: Path, rows: slice = slice(None), leading: tuple[int, ...] = ()) -> NDArray:
+    return np.concatenate(list(read_chunks(array, rows, leading)))
