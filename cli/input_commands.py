@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from ..genotypes.reading import ERAS, PLOIDIES, RULES
+from ..genotypes.reading import CHROMOSOMES, ERAS, PLOIDIES, RULES
 from .options import PATH, block_size_option, cluster_options, out_option, together
 
 
@@ -42,23 +42,50 @@ _allow_option = click.option(
     metavar="RULE,...",
     help=f"Use samples that are left out by default: {', '.join(RULES)} or all.",
 )
+_site_options = together(
+    click.option(
+        "--region",
+        "regions",
+        multiple=True,
+        metavar="REGION",
+        help="Only CHROM, CHROM:START-END or a BED file's regions. May be repeated.",
+    ),
+    click.option(
+        "--exclude-region", "exclude_regions", multiple=True, metavar="REGION", help="Not this region. May be repeated."
+    ),
+    click.option("--snps", type=PATH, help="Only the SNPs that this file lists, by ID or CHROM:POS."),
+    click.option("--transversions", is_flag=True, help="Only transversions, which damage does not mimic."),
+    click.option("--autosomes", type=int, help="How many the species has, if X and the rest are numbered after them."),
+)
 sample_options = together(_samples_option, _table_options, _allow_option, _ploidy_option)
 reading_options = together(_samples_option, _ploidy_option)
+_reading_options = together(
+    sample_options,
+    _site_options,
+    click.option("--chromosomes", type=click.Choice(CHROMOSOMES), default="autosomes", help="On X, males are haploid."),
+    click.option(
+        "--generations-forward",
+        metavar="TIMES",
+        help="For sync and diplo-locus files: each column's generation (0,15,37), or some columns' (1=0,5=15).",
+    ),
+    click.option("--generations-ago", metavar="TIMES", help="The same, counting back from the present."),
+)
 
 
 @click.command()
 @click.argument("genotypes", nargs=-1, required=True, type=PATH)
 @out_option
-@reading_options
+@_samples_option
+@_table_options
+@_ploidy_option
+@_site_options
 @block_size_option
 @cluster_options
 def convert(**options: Any) -> None:
-    """Convert VCF, BCF, PLINK .bed or EIGENSTRAT .geno files to a genotype store."""
+    """Convert VCF, BCF, .bed, .geno, VCF Zarr or Poseidon to a genotype store."""
     from ..genotypes import convert
     from .input_summary import conversion_summary
 
-    if options["samples"] is None:
-        raise click.UsageError("Missing option '--samples'.")
     click.echo(conversion_summary(convert(**options), options["out"]), err=True)
 
 

@@ -1,7 +1,7 @@
 """Cut the segments of one or more genotype files into the store's blocks."""
 
 from bisect import bisect_right
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from itertools import accumulate, chain, groupby
 from typing import NamedTuple
@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..deploy import Block, Task
-from .ploidy import autosomal, evidence
+from .ploidy import evidence
 from .source import Batch, Read, Segment
 
 
@@ -27,29 +27,50 @@ def _overlap(first: range, second: range) -> range:
     return range(max(first.start, second.start), min(first.stop, second.stop))
 
 
-def _block(batches: list[Batch], contigs: list[str], alleles: int) -> Block:
-    padded = [
-        batch._replace(
-            alleles=np.pad(batch.alleles, ((0, 0), (0, alleles - batch.alleles.shape[1])), constant_values="")
-        )
-        for batch in batches
-    ]
-    batch = padded[0] if len(padded) == 1 else Batch(*map(np.concatenate, zip(*padded, strict=True)))
-    index = {name: code for code, name in enumerate(contigs)}
-    contig = np.array([index[name] for name in batch.chrom.tolist()])
+def _widened(batch: Batch, alleles: int) -> Batch:
+    return batch._replace(
+        alleles=np.pad(batch.alleles, ((0, 0), (0, alleles - batch.alleles.shape[1])), constant_values="")
+    )
+
+
+def join(batches: list[Batch]) -> Batch:
+    return batches[0] if len(batches) == 1 else Batch(*map(np.concatenate, zip(*batches, strict=True)))
+
+
+class Layout(NamedTuple):
+    """What all the blocks of a store share."""
+
+    size: int  # variants to a block
+    contigs: list[str]
+    autosomal: NDArray  # [contig]
+    alleles: int
+
+    def codes(self, batch: Batch) -> NDArray:
+        index = {name: code for code, name in enumerate(self.contigs)}
+        return np.array([index[name] for name in batch.chrom.tolist()])
+
+    def evidence(self, batch: Batch, contig: NDArray) -> dict[str, NDArray]:
+        return {"block_ploidy_evidence": evidence(batch.calls, self.autosomal[contig])}
+
+
+def store_block(layout: Layout, batch: Batch, *, with_evidence: bool) -> Block:
+    contig = layout.codes(batch)
     arrays = {
         "variant_contig": contig,
         "variant_position": batch.pos,
         "variant_id": batch.id,
         "variant_allele": batch.alleles,
+        "variant_polyploid": batch.polyploid,
         "call_genotype": batch.calls,
-        "block_ploidy_evidence": evidence(batch.calls, autosomal(contigs)[contig]),
     }
-    return Block(arrays)
+    return Block(arrays | (layout.evidence(batch, contig) if with_evidence else {}))
 
 
-def _convert(parts: list[_Part], size: int, contigs: list[str], alleles: int, wanted: list[int]) -> Iterator[Block]:
-    spans = [range(number * size, (number + 1) * size) for number in wanted]
+Make = Callable[[Layout, Batch], Block]
+
+
+def _convert(parts: list[_Part], layout: Layout, make: Make, wanted: list[int]) -> Iterator[Block]:
+    spans = [range(number * layout.size, (number + 1) * layout.size) for number in wanted]
 
     def read(part: _Part) -> Iterator[Batch]:
         shared = filter(None, (_overlap(span, part.rows) for span in spans))
@@ -58,15 +79,14 @@ def _convert(parts: list[_Part], size: int, contigs: list[str], alleles: int, wa
 
     batches = chain.from_iterable(map(read, parts))
     for span in spans:
-        pieces = [next(batches) for part in parts if _overlap(span, part.rows)]
-        yield _block(pieces, contigs, alleles)
+        yield make(
+            layout, join([_widened(next(batches), layout.alleles) for part in parts if _overlap(span, part.rows)])
+        )
 
 
-def conversion_tasks(
-    segments: Sequence[tuple[Segment, NDArray]], size: int, contigs: list[str], alleles: int
-) -> list[Task]:
+def conversion_tasks(segments: Sequence[tuple[Segment, NDArray]], layout: Layout, make: Make) -> list[Task]:
     """Tasks for segments and their sample columns: one a block, but one for all the blocks that begin in a stream."""
-    starts = [0, *accumulate(segment.length for segment, _ in segments)]
+    size, starts = layout.size, [0, *accumulate(segment.length for segment, _ in segments)]
 
     def owner(block: int) -> tuple[int, int | None]:
         index = bisect_right(starts, block * size) - 1
@@ -82,5 +102,5 @@ def conversion_tasks(
                 parts.append(
                     _Part(rows, origin, segment.reader(range(rows.start - origin, rows.stop - origin)), columns)
                 )
-        tasks.append(Task(blocks, partial(_convert, parts, size, contigs, alleles)))
+        tasks.append(Task(blocks, partial(_convert, parts, layout, make)))
     return tasks

@@ -33,7 +33,7 @@ _MARKS = {
     # The capital tells _oSteppe from _Orkney.
     "outliers": ("an ancestry outlier", {"group": r"[_-](?i:o\d*|outlier\d*)([_.-]|$)|[_-]o\d*[A-Z]"}),
 }
-REPEAT = "another sample of the same person is used"
+_REPEAT = "another sample of the same person is used"
 _RELATIVE = "a first-degree relative"
 
 
@@ -43,6 +43,11 @@ def _listed(table: Table, names: Names, option: str) -> NDArray:
     ids = table.text("id")
     listed = read_names(Path(names), ids) if isinstance(names, str | PathLike) else list(names)
     return pd.Series(ids).isin(listed).to_numpy()
+
+
+def _has(labels: pd.Series, mark: str) -> NDArray:
+    search = re.compile(mark).search
+    return labels.isin([label for label in labels.unique() if search(label)]).to_numpy()
 
 
 def _best_of_each(sets: NDArray, among: NDArray, *merits: NDArray) -> NDArray:
@@ -75,9 +80,8 @@ def asked_for(table: Table, reading: Reading) -> NDArray:
     return reasons
 
 
-def choose(table: Table, reading: Reading, called: NDArray | None = None) -> NDArray:
-    """Why each sample is left out, or else USED. A person's samples are ranked by coverage, and then by `called`."""
-    reasons = asked_for(table, reading)
+def by_rules(table: Table, reading: Reading, called: NDArray | None = None) -> NDArray:
+    """Why a default rule leaves each sample out, or else USED. `called` ranks a person's samples after coverage."""
     if "id" not in table:
         table = table.assign(id=table.cells.index.astype("str"))
     marked = {
@@ -85,7 +89,7 @@ def choose(table: Table, reading: Reading, called: NDArray | None = None) -> NDA
         for rule, (reason, marks) in _MARKS.items()
         if not reading.allows(rule)
     }
-    reasons, persons = _first_reasons(reasons, marked), people(table)
+    reasons, persons = _first_reasons(np.full(len(table), USED, object), marked), people(table)
     coverage = table.numbers("coverage", optional=True) if "coverage" in table else np.zeros(len(table))
     if not reading.allows("relatives"):
         family, is_marked = families(table)
@@ -94,10 +98,13 @@ def choose(table: Table, reading: Reading, called: NDArray | None = None) -> NDA
         reasons = _first_reasons(reasons, {_RELATIVE: persons[best] != persons})
     if not reading.allows("repeats"):
         best = _best_of_each(persons, reasons == USED, coverage, coverage if called is None else called)
-        reasons = _first_reasons(reasons, {REPEAT: best != np.arange(len(table))})
+        reasons = _first_reasons(reasons, {_REPEAT: best != np.arange(len(table))})
     return reasons
 
 
-def _has(labels: pd.Series, mark: str) -> NDArray:
-    search = re.compile(mark).search
-    return labels.isin([label for label in labels.unique() if search(label)]).to_numpy()
+def choose(table: Table, reading: Reading) -> NDArray:
+    """Why each sample is left out, or else USED."""
+    reasons = asked_for(table, reading)
+    if (asked := reasons == USED).any():
+        reasons[asked] = by_rules(table.rows(asked), reading)
+    return reasons

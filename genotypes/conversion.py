@@ -1,6 +1,8 @@
 """Convert genotype files to a store."""
 
-from functools import partial
+from collections import Counter
+from dataclasses import replace
+from functools import partial, reduce
 from itertools import islice
 from os import PathLike
 from pathlib import Path
@@ -21,37 +23,58 @@ from ..deploy import (
     open_store,
     run_stage,
 )
-from . import ploidy as ploidies
-from . import store
-from .blocks import conversion_tasks
+from . import ploidy, store
+from .blocks import Layout, conversion_tasks, store_block
+from .chromosomes import AUTOSOME, kinds
 from .formats import Paths, existing_paths, open_source
-from .samples import match_samples
-from .source import Segment
+from .reading import TIME_KEYWORDS, Reading
+from .samples import Samples, match_samples, read_matching
+from .site_choice import SiteChoice
+from .source import Segment, Source
+from .stored_table import table_variables
+from .subset import chosen_segments, survey_block
 
 if TYPE_CHECKING:
     import xarray
+
+Segments = list[tuple[Segment, np.ndarray]]
+
+
+def _samples(source: Source, reading: Reading) -> Samples:
+    known = None
+    if source.sample_table:
+        known = read_matching(source.sample_table, source.sample_ids, Reading() if reading.samples else reading)
+    samples = match_samples(source.sample_ids, reading, known)
+    if "sex" in samples.table or source.sexes is None:
+        return samples
+    return replace(samples, table=samples.table.assign(sex=np.array(source.sexes)[samples.columns(source.sample_ids)]))
+
+
+def _length(segments: Segments) -> int:
+    return sum(segment.length for segment, _ in segments)
 
 
 class Conversion:
     """Genotype files and a sample table, matched and fingerprinted."""
 
-    def __init__(self, paths: list[Path], samples: Path, ploidy: str, block_size: int | None = None) -> None:
-        self._sources, self._ploidy, self._block_size = [open_source(path) for path in paths], ploidy, block_size
-        first = self._sources[0]
+    def __init__(self, paths: list[Path], reading: Reading, block_size: int | None = None) -> None:
+        self._sources, self._reading, self._block_size = [open_source(path) for path in paths], reading, block_size
+        first, self._sites = self._sources[0], SiteChoice.of(reading)
         for source in self._sources:
             if sorted(source.sample_ids) != sorted(first.sample_ids):
                 raise InputError(f"{source.files[0]} and {first.files[0]} do not hold the same samples")
-        self.samples = match_samples(samples, first.sample_ids)
-        files = [path for source in self._sources for path in source.files]
-        self.fingerprint = fingerprint(*files, self.samples.describe())
+        self.samples = _samples(first, reading)
+        content = [part for source in self._sources for part in source.content(self.samples.columns(source.sample_ids))]
+        self.fingerprint = fingerprint(*content, self.samples.table.cells.to_csv(index=False), *self._sites.describe())
 
     def run(self, cluster: Cluster, out: str | PathLike) -> store.GenotypeStore:
-        with claim(out, store.KIND, self.fingerprint, {"ploidy": self._ploidy}) as output:
+        options = replace(self._reading, allow=(), chromosomes=Reading.chromosomes).recorded()
+        with claim(out, store.KIND, self.fingerprint, options) as output:
             if not output.whole:
-                self._write(cluster, output)
+                self._finish(output, *self._write(cluster, output))
         return store.GenotypeStore(output.path)
 
-    def _segments(self, cluster: Cluster, output: Output) -> list[tuple[Segment, np.ndarray]]:
+    def _segments(self, cluster: Cluster, output: Output) -> Segments:
         # An index may have appeared since the store was begun, and with it another order of reading.
         plans = output.settle("surveys", [source.survey_plan for source in self._sources])
         surveys = [source.surveys(plan) for source, plan in zip(self._sources, plans, strict=True)]
@@ -64,50 +87,63 @@ class Conversion:
             if segment.length
         ]
 
-    def _write(self, cluster: Cluster, output: Output) -> None:
-        samples, segments = self.samples, self._segments(cluster, output)
+    def _write(self, cluster: Cluster, output: Output) -> tuple[list[str], Counter[str]]:
+        """Store the calls, and return the contigs and how many variants were left out for each reason."""
+        samples, segments, dropped = len(self.samples.table), self._segments(cluster, output), Counter[str]()
         if not segments:
             raise InputError(f"{self._sources[0].files[0]} has no variants")
-        variants = sum(segment.length for segment, _ in segments)
         contigs = list(dict.fromkeys(name for segment, _ in segments for name in segment.contigs))
-        alleles = max(segment.alleles for segment, _ in segments)
-        size = output.block_size(self._block_size, store.chunk_variants(len(samples.ids)))
-        blocks = -(-variants // size)
-        sizes = {"variants": variants, "samples": len(samples.ids), "alleles": alleles, "blocks": blocks}
-        sizes |= {"ploidy": 2, "filters": 1, "evidence": 2}
-        output.define(store.SITES | store.CALLS, sizes, {"variants": size, "blocks": 1})
-        run_stage(cluster, output, store.STAGE, conversion_tasks(segments, size, contigs, alleles))
+        size = output.block_size(self._block_size, store.chunk_variants(samples))
+        autosomal = kinds(contigs, self._reading.autosomes) == AUTOSOME
+        layout = Layout(size, contigs, autosomal, max(segment.alleles for segment, _ in segments))
+        sizes = {"samples": samples, "blocks": -(-_length(segments) // size), "evidence": len(ploidy.EVIDENCE)}
+        output.define(store.EVIDENCE, sizes, {"blocks": 1})
+        if subset := self._sites.by_place or self._sites.transversions:
+            tasks = conversion_tasks(segments, layout, partial(survey_block, self._sites))
+            surveys = run_stage(cluster, output, "choose", tasks)
+            dropped = sum((Counter(survey["dropped"]) for survey in surveys), dropped)
+            if not (segments := chosen_segments(segments, surveys, size)):
+                raise InputError(
+                    f"none of the {dropped.total():,} variants is chosen; they are on {', '.join(contigs[:30])}"
+                )
+        sizes |= {"variants": _length(segments), "alleles": layout.alleles, "ploidy": 2, "filters": 1}
+        output.define(store.SITES | store.CALLS, sizes, {"variants": size})
+        tasks = conversion_tasks(segments, layout, partial(store_block, with_evidence=not subset))
+        run_stage(cluster, output, store.STAGE, tasks)
+        return contigs, dropped
 
-        evidence = store.GenotypeStore(output.path).chunks("block_ploidy_evidence")
-        heterozygous, rare = sum((block[0] for block in evidence), np.zeros((2, len(samples.ids)), np.int64))
+    def _finish(self, output: Output, contigs: list[str], dropped: Counter[str]) -> None:
+        samples, blocks = self.samples, store.GenotypeStore(output.path).chunks("block_ploidy_evidence")
+        evidence = reduce(np.add, (block[0].astype(np.int64) for block in blocks))
         per_sample = {
             "sample_id": samples.ids.astype(np.dtypes.StringDType()),
             "sample_date_bp": samples.date_bp,
-            "sample_ploidy": ploidies.decide(heterozygous, rare, samples.labelled_ploidy, self._ploidy),
-            "sample_heterozygous": heterozygous,
-            "sample_rare_homozygous": rare,
+            "sample_ploidy": ploidy.decide(evidence[0], evidence[1], samples.labelled_ploidy, self._reading.ploidy),
+            **{f"sample_{name}": values for name, values in zip(ploidy.EVIDENCE, evidence, strict=True)},
         }
         variables = {name: Variable(("samples",), values.dtype, values) for name, values in per_sample.items()}
-        output.define(variables | {"contig_id": Variable(("contigs",), str, np.array(contigs))}, {}, {})
-        conventions = "sample_date_bp is years before 1950; sample_ploidy 1 means that a call is one allele"
+        variables["contig_id"] = Variable(("contigs",), str, np.array(contigs))
+        output.define(variables | table_variables(samples.table), {}, {})
         output.finish(
-            {"vcf_zarr_version": store.VCF_ZARR_VERSION, "conventions": conventions, "dropped_samples": samples.dropped}
+            {
+                "vcf_zarr_version": store.VCF_ZARR_VERSION,
+                "conventions": "sample_date_bp is years before 1950; sample_ploidy 1 means that a call is one allele",
+                "dropped_samples": samples.dropped,
+                "dropped_variants": dict(dropped),
+            }
         )
 
 
 def convert(
-    genotypes: Paths,
-    *,
-    samples: str | PathLike,
-    out: str | PathLike,
-    ploidy: str = "auto",
-    block_size: int | None = None,
-    **compute: Any,
+    genotypes: Paths, *, out: str | PathLike, block_size: int | None = None, **options: Any
 ) -> "xarray.Dataset":
     """Convert one genotype file, or several that hold the same samples, to a VCF Zarr store, or resume doing so.
 
-    `samples` is a table with the columns id and date_bp. Other options go to `open_cluster`.
+    The keywords of `Reading` name the sample table and choose samples and variants. The rest go to `open_cluster`.
     """
-    with open_cluster(Path(out).parent, **compute) as cluster:
-        Conversion(existing_paths(genotypes), Path(samples), ploidy, block_size).run(cluster, out)
+    reading = Reading.take(options)
+    reading.refuse(("allow", "chromosomes"), "is for scans: a store keeps what the default rules leave out")
+    reading.refuse(TIME_KEYWORDS, "is for count files")
+    with open_cluster(Path(out).parent, **options) as cluster:
+        Conversion(existing_paths(genotypes), reading, block_size).run(cluster, out)
     return open_store(out)

@@ -1,19 +1,13 @@
 """Find the header and the cells of a table as people save it: any usual separator, a title, padding, empty rows."""
 
 import csv
-import gzip
 import io
 import re
-import zlib
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable
 from itertools import islice
-from pathlib import Path
 from typing import IO, NamedTuple
 
 import pandas as pd
-
-from ..deploy.errors import InputError
 
 _LINES_ABOVE_HEADER = 100
 _LONGEST_HEADER = 100_000
@@ -22,21 +16,6 @@ _STRAY_QUOTE = re.compile(r'(?<![^\t\n]) *"(?!(?:[^"\t]|"")*+" *(?:[\t\n]|\Z))[^
 
 # How many of a row's names are wanted. 0 means that the row is not the header.
 Score = Callable[[list[str]], int]
-
-
-@contextmanager
-def open_bytes(path: Path) -> Iterator[IO[bytes]]:
-    try:
-        with (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rb") as file:
-            yield file  # type: ignore[misc]
-    except (EOFError, zlib.error, gzip.BadGzipFile, csv.Error, pd.errors.ParserError) as error:
-        raise InputError(f"{path} cannot be read: {str(error).strip()}") from None
-
-
-@contextmanager
-def open_text(path: Path) -> Iterator[IO[str]]:
-    with open_bytes(path) as file, io.TextIOWrapper(file, "utf-8-sig", "replace") as text:
-        yield text
 
 
 def plain_name(header: str) -> str:
@@ -58,7 +37,7 @@ def _split(line: str, separator: str) -> list[str]:
     return next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
 
 
-def find_header(file: IO[str], score: Score) -> Header | None:
+def find_header(file: Iterable[str], score: Score) -> Header | None:
     """The row that scores best. Among equals, a title loses to a row that is as wide as the next."""
     lines = [line[:_LONGEST_HEADER] for line in islice(file, _LINES_ABOVE_HEADER)]
     filled = [(number, line) for number, line in enumerate(lines, 1) if line.strip()]

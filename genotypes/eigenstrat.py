@@ -1,5 +1,6 @@
 """EIGENSTRAT text, packed GENO and TGENO. In all three, a value counts the allele in column 5 of the .snp file."""
 
+import hashlib
 import re
 from collections.abc import Iterable, Sequence
 from functools import partial, reduce
@@ -12,7 +13,7 @@ from numpy.typing import NDArray
 
 from ..deploy.errors import InputError
 from .packed import PackedFile, as_pairs, decode_in_pieces, read_rows
-from .sidecars import SiteFile, read_ids
+from .sidecars import SiteFile, read_individuals
 from .source import MISSING, Segment, Source, check_size, companion
 
 _CALLS = ((1, 1), (0, 1), (0, 0), (MISSING, MISSING))
@@ -51,10 +52,22 @@ def _decode_text(path: Path, samples: int, newline: bytes, rows: range, columns:
 
 
 class Eigenstrat(Source):
-    def __init__(self, path: Path) -> None:
-        self.files = [path, companion(path, ".snp"), companion(path, ".ind")]
-        self.sample_ids = read_ids(self.files[2], column=0)
+    def __init__(self, path: Path, *companions: Path) -> None:
+        self.files = [path, *(companions or (companion(path, ".snp"), companion(path, ".ind")))]
+        self.sample_ids, self.sexes = read_individuals(self.files[2], id=0, sex=1)
         self._sites = SiteFile(self.files[1], chrom=1, id=0, reference=4, alternate=5)
+
+    def content(self, columns: NDArray) -> list[Path | str]:
+        """Of a TGENO, only these samples' rows: a few hundred are converted faster than the whole file is hashed."""
+        geno, *companions = self.files
+        with geno.open("rb") as file:
+            if not (header := file.read(_LEAST_ROW)).startswith(b"TGENO"):
+                return super().content(columns)
+            digest, row_bytes = hashlib.sha256(header), max(geno.stat().st_size - _LEAST_ROW, 0) // len(self.sample_ids)
+            for column in columns.tolist():
+                file.seek(_LEAST_ROW + column * row_bytes)
+                digest.update(file.read(row_bytes))
+        return [digest.hexdigest(), *companions]
 
     def segments(self, surveys: list[Any]) -> list[Segment]:
         with self.files[0].open("rb") as file:

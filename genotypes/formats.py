@@ -7,11 +7,12 @@ from pathlib import Path
 from ..deploy.errors import InputError
 from .eigenstrat import Eigenstrat
 from .plink import Plink
+from .poseidon import MANIFEST, open_package
 from .source import Source
 
 Paths = str | PathLike | Sequence[str | PathLike]
 
-SUFFIXES = ".vcf, .vcf.gz, .bcf, .bed or .geno"
+SUFFIXES = ".vcf, .vcf.gz, .bcf, .bed, .geno, VCF Zarr or a Poseidon package"
 _VCF = (".vcf", ".vcf.gz", ".vcf.bgz", ".bcf")
 _EIGENSTRAT = (".geno", ".tgeno", ".eigenstratgeno", ".packedancestrymapgeno")
 
@@ -29,11 +30,17 @@ def existing_paths(paths: Paths) -> list[Path]:
 
 
 def is_genotype_file(path: Path) -> bool:
-    return path.name.lower().endswith((*_VCF, *_EIGENSTRAT, ".bed"))
+    return path.is_dir() or path.name == MANIFEST or path.name.lower().endswith((*_VCF, *_EIGENSTRAT, ".bed"))
 
 
 def open_source(path: Path) -> Source:
     name = path.name.lower()
+    if path.name == MANIFEST or (path / MANIFEST).exists():
+        return open_package(path / MANIFEST if path.is_dir() else path)
+    if path.is_dir():
+        from .vcf_zarr import VcfZarr
+
+        return VcfZarr(path)
     if name.endswith(_VCF):
         from .vcf import Vcf
 
@@ -42,4 +49,4 @@ def open_source(path: Path) -> Source:
         return Plink(path)
     if name.endswith(_EIGENSTRAT):
         return Eigenstrat(path)
-    raise InputError(f"{path} is not a {SUFFIXES} file")
+    raise InputError(f"{path} is not genotypes: {SUFFIXES}")

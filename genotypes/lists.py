@@ -6,7 +6,7 @@ from contextlib import ExitStack
 from pathlib import Path
 
 from ..deploy.errors import InputError
-from .delimited import open_text
+from .text import open_text
 from .workbook import is_workbook, read_sheets
 
 

@@ -4,32 +4,20 @@ The evidence is a sample's autosomal calls that carry the SNP's rarer allele. In
 heterozygous, whatever the allele frequencies; in a pseudohaploid none are, bar strays.
 """
 
-import re
-from collections.abc import Iterable
-
 import numpy as np
 from numpy.typing import NDArray
 
 from ..deploy.errors import InputError
 
+EVIDENCE = ("heterozygous", "rare_homozygous", "called")
+
 _ENOUGH_CALLS = 20
 _STRAY_SHARE = 0.1
-_HUMAN_CODES = {"23", "24", "25", "26", "90", "91"}
-
-
-def autosomal(contigs: Iterable[str]) -> NDArray:
-    """Which contigs are autosomes. 23-26, 90 and 91 are sex chromosomes and mitochondria, unless there is a 27."""
-    names = [re.sub("^CHR", "", contig.upper()) for contig in contigs]
-    others = {"X", "Y", "XY", "Z", "W", "M", "MT", "PAR1", "PAR2"}
-    # Files that spell out X do not also use a code for it.
-    if "27" not in names and "X" not in names:
-        others |= _HUMAN_CODES
-    return np.array([name not in others for name in names], bool)
 
 
 def evidence(calls: NDArray, use: NDArray) -> NDArray:
-    """[heterozygous calls, calls homozygous for the rarer allele] of each sample, over the variants in `use`."""
-    pairs, total = calls.view(np.uint16)[..., 0], np.zeros((2, calls.shape[1]), np.int64)
+    """[EVIDENCE, sample]: calls that are heterozygous, homozygous for the rarer allele, and made at all, in `use`."""
+    pairs, total = calls.view(np.uint16)[..., 0], np.zeros((len(EVIDENCE), calls.shape[1]), np.int64)
     # Pieces that stay in the cache, and whose sums fit in a byte.
     for start in range(0, len(pairs), 255):
         piece = pairs[start : start + 255][use[start : start + 255]]
@@ -37,7 +25,7 @@ def evidence(calls: NDArray, use: NDArray) -> NDArray:
         references, alternates = (np.bitwise_count(np.packbits(x, axis=1)).sum(axis=1) for x in (reference, alternate))
         rare = alternate
         rare[alternates > references] = reference[alternates > references]
-        for row, found in enumerate(((piece == 0x0001) | (piece == 0x0100), rare)):
+        for row, found in enumerate(((piece == 0x0001) | (piece == 0x0100), rare, piece & 0x8080 != 0x8080)):
             total[row] += found.view(np.uint8).sum(axis=0, dtype=np.uint8)
     return total
 

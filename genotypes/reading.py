@@ -1,7 +1,8 @@
 """The keywords that say how to read an input, and what to take from it."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
+from numbers import Integral
 from os import PathLike
 from typing import Any
 
@@ -10,7 +11,12 @@ from ..deploy.errors import InputError
 PLOIDIES = ("auto", "pseudohaploid", "diploid")
 ERAS = ("bp", "ce", "bce")
 RULES = ("reference", "ignored", "contaminated", "failed", "duplicates", "outliers", "relatives", "repeats")
+CHROMOSOMES = ("autosomes", "with-x", "all")
+SAMPLE_KEYWORDS = ("samples", "columns", "dates", "ploidy", "where", "keep", "remove", "allow")
+TIME_KEYWORDS = ("generations_ago", "generations_forward")
 
+# A generation for every column of counts, or for some by their number from 1; or either as text: 0,15 or 1=0,5=15.
+Times = str | Sequence[int] | Mapping[int, int]
 # A file that lists names, or the names themselves.
 Names = str | PathLike | Collection[str]
 
@@ -20,8 +26,8 @@ def _check(option: str, value: object, choices: Sequence[str | None]) -> None:
         raise InputError(f"--{option} must be one of {', '.join(filter(None, choices))}, not {value!r}")
 
 
-def _several(value: str | Sequence[str] | None) -> tuple[str, ...]:
-    return (value,) if isinstance(value, str) else tuple(value or ())
+def _several(value: Any) -> tuple:
+    return (value,) if isinstance(value, str | PathLike) else tuple(value or ())
 
 
 @dataclass(frozen=True)
@@ -34,14 +40,27 @@ class Reading:
     keep: Names | None = None
     remove: Names | None = None
     allow: str | Sequence[str] = ()  # default rules to switch off
+    regions: Sequence[str | PathLike] = ()
+    exclude_regions: Sequence[str | PathLike] = ()
+    snps: Names | None = None
+    transversions: bool = False
+    chromosomes: str = "autosomes"
+    autosomes: int | None = None
+    generations_ago: Times | None = None
+    generations_forward: Times | None = None
 
     def __post_init__(self) -> None:
         allowed = {rule.strip().lower() for rules in _several(self.allow) for rule in rules.split(",")}
         object.__setattr__(self, "allow", tuple(sorted(allowed)))
+        for name in ("regions", "exclude_regions"):
+            object.__setattr__(self, name, _several(getattr(self, name)))
         for rule in self.allow:
             _check("allow", rule, (*RULES, "all"))
         _check("ploidy", self.ploidy, PLOIDIES)
         _check("dates", self.dates, (*ERAS, None))
+        _check("chromosomes", self.chromosomes, CHROMOSOMES)
+        if not (self.autosomes is None or (isinstance(self.autosomes, Integral) and self.autosomes > 0)):
+            raise InputError(f"--autosomes must be a whole number from 1, not {self.autosomes}")
 
     @classmethod
     def take(cls, keywords: dict[str, Any]) -> "Reading":
@@ -51,6 +70,21 @@ class Reading:
     def allows(self, rule: str) -> bool:
         return rule in self.allow or "all" in self.allow
 
+    def _given(self, name: str) -> bool:
+        value, default = getattr(self, name), getattr(Reading, name)
+        return value is not None if default is None else value != default
+
+    def refuse(self, names: Sequence[str], problem: str) -> None:
+        """Stop if one of these options is given, since it would have no effect."""
+        for name in filter(self._given, names):
+            raise InputError(f"--{name.replace('_', '-').replace('columns', 'column')} {problem}")
+
+    def for_all_sites(self) -> "Reading":
+        return replace(self, regions=(), exclude_regions=(), snps=None, transversions=False)
+
     def recorded(self) -> dict[str, Any]:
-        """The options that a store records. What files and lists choose is part of the input's fingerprint instead."""
-        return {"ploidy": self.ploidy, "where": self.where, "allow": list(self.allow) or None}
+        """The options that a store records, as text or None. What files choose is in the input's fingerprint too."""
+        shown = {name: ",".join(map(str, getattr(self, name))) for name in ("allow", "regions", "exclude_regions")}
+        shown |= {name: str(getattr(self, name)) for name in ("where", "transversions", "chromosomes", *TIME_KEYWORDS)}
+        given = {name: text if self._given(name) else None for name, text in shown.items()}
+        return {"ploidy": self.ploidy, "autosomes": self.autosomes and int(self.autosomes), **given}

@@ -1,31 +1,60 @@
-"""The sample table, and its match to a genotype file's samples."""
+"""A sample table, matched to the samples of some genotypes."""
 
 from collections import Counter
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import partial
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 from numpy.typing import NDArray
 
 from ..deploy.errors import InputError
-from .tables import Table, read_table
+from .choice import USED, asked_for
+from .reading import Reading
+from .sample_table import read_sample_table, require
+from .tables import Table
 
-_PLOIDIES = {"": 0, "na": 0, "1": 1, "haploid": 1, "pseudohaploid": 1, "2": 2, "diploid": 2}
+MOST_SAMPLES = 1_000_000
 
 
 @dataclass(frozen=True)
 class Samples:
-    """The dated samples of a genotype file, in its order."""
+    """Dated samples, in the order of the genotypes, and the others by the reason that they are left out."""
 
-    ids: NDArray
-    date_bp: NDArray
-    labelled_ploidy: NDArray  # 0 where the table does not say
-    dropped: dict[str, int]  # by reason
+    table: Table
+    left_out: Mapping[str, list[str]]
+    not_converted: Mapping[str, int] = field(default_factory=dict)  # a store knows only how many it lacks
 
-    def describe(self) -> str:
-        """All that matters of the table, as text for a fingerprint."""
-        return repr([self.ids.tolist(), self.date_bp.tolist(), self.labelled_ploidy.tolist()])
+    @property
+    def ids(self) -> NDArray:
+        return self.table.text("id")
+
+    @property
+    def date_bp(self) -> NDArray:
+        return self.table.numbers("date_bp")
+
+    @property
+    def labelled_ploidy(self) -> NDArray:
+        """0 where the table does not say."""
+        labels = self.table.numbers("ploidy", optional=True) if "ploidy" in self.table else np.zeros(len(self.table))
+        return np.nan_to_num(labels).astype(np.int8)
+
+    @property
+    def dropped(self) -> dict[str, int]:
+        return dict(Counter(self.not_converted) + Counter({reason: len(ids) for reason, ids in self.left_out.items()}))
+
+    def without(self, reasons: NDArray) -> "Samples":
+        """Those whose reason is USED, of which there must be some."""
+        left_out = dict(self.left_out)
+        for reason in dict.fromkeys(reasons[reasons != USED]):
+            left_out[reason] = [*left_out.get(reason, ()), *self.ids[reasons == reason]]
+        rest = replace(self, table=self.table.rows(reasons == USED), left_out=left_out)
+        if not len(rest.table):
+            counted = ", ".join(f"{count:,} {reason}" for reason, count in rest.dropped.items())
+            raise InputError(f"no sample is left: {counted}")
+        return rest
 
     def columns(self, file_ids: Sequence[str]) -> NDArray:
         """Where each sample is among a file's."""
@@ -33,31 +62,69 @@ class Samples:
         return np.array([place[name] for name in self.ids], np.int32)
 
 
-def _labelled_ploidy(table: Table) -> NDArray:
-    if "ploidy" not in table:
-        return np.zeros(len(table.cells), np.int8)
-    labels = [label.lower().replace("-", "").removesuffix(".0") for label in table.text("ploidy")]
-    table.refuse(~np.isin(labels, list(_PLOIDIES)), "ploidy", "is not 1, 2, pseudohaploid or diploid")
-    return np.array([_PLOIDIES[label] for label in labels], np.int8)
-
-
-def match_samples(path: Path, file_ids: Sequence[str]) -> Samples:
-    """Date a genotype file's samples from a table with the columns id and date_bp, and optionally ploidy."""
-    table = read_table(path, [["id"], ["date_bp"]], ["ploidy"])
-    in_file, table_ids = Counter(file_ids), table.text("id")
-    table = table.rows(np.array([name in in_file for name in table_ids]))
-    if table.cells.empty:
+def _of_genotypes(file_ids: Sequence[str], table: Table) -> Table:
+    """The rows that name one of these samples, whose letter case they take if that leaves no doubt."""
+    in_file, ids = Counter(file_ids), table.text("id")
+    folded, listed = Counter(name.lower() for name in in_file), set(ids)
+    spelling = {name.lower(): name for name in in_file if folded[name.lower()] == 1 and name not in listed}
+    matched = np.array([spelling.get(name.lower(), name) for name in ids], object)
+    found = np.array([in_file[name] for name in matched])
+    if not found.any():
         raise InputError(
-            f"no sample in {path} is in the genotypes: "
-            f"its IDs are like {table_ids[0]!r}, and theirs like {file_ids[0]!r}"
+            f"no sample in {table.path} is in the genotypes: "
+            f"its IDs are like {ids[0]!r}, and theirs like {file_ids[0]!r}"
         )
-    ids, dates = table.text("id"), table.numbers("date_bp", optional=True)
-    table.refuse(np.array([in_file[name] > 1 for name in ids]), "id", "names several samples of the genotypes")
-    row_of = {name: row for row, name in enumerate(ids) if not np.isnan(dates[row])}
-    if not row_of:
-        raise InputError(f"no sample of the genotypes has a date in {path}")
-    last_dates = dates[[row_of.get(name, row) for row, name in enumerate(ids)]]
-    table.refuse(np.abs(dates - last_dates) > 0, "id", "appears again with another date")
-    rows = [row_of[name] for name in file_ids if name in row_of]
-    dropped = {"not in the sample table": len(file_ids) - len(set(ids)), "no date": len(set(ids)) - len(rows)}
-    return Samples(ids[rows], dates[rows], _labelled_ploidy(table)[rows], {k: v for k, v in dropped.items() if v})
+    table.refuse(found > 1, "id", "names several samples of the genotypes")
+    return table.assign(id=matched).rows(found > 0)
+
+
+def _row_each(table: Table) -> Table:
+    """One row for each ID, and a dated one if there is any."""
+    if "date_bp" in table:
+        dates = pd.Series(table.numbers("date_bp", optional=True))
+        first = dates.groupby(table.text("id")).transform("first")
+        table.refuse(((dates - first).abs() > 0).to_numpy(), "id", "appears again with another date")
+        table = table.rows(np.argsort(dates.isna().to_numpy(), kind="stable"))
+    return table.rows(~table.cells["id"].duplicated().to_numpy())
+
+
+def read_matching(path: Path, file_ids: Sequence[str], reading: Reading) -> Table:
+    """The rows of a sample table for these samples."""
+    select = partial(_of_genotypes, file_ids)
+    return _row_each(
+        read_sample_table(path, columns=reading.columns, dates=reading.dates, required=["id"], select=select)
+    )
+
+
+def _places(table: Table, ids: Sequence[str] | NDArray) -> NDArray:
+    return pd.Index(table.text("id")).get_indexer(ids)
+
+
+def _joined(table: Table, known: Table) -> Table:
+    """A table, with the columns that it lacks from one that came with the genotypes."""
+    more = known.cells.drop(columns=table.cells.columns, errors="ignore").reset_index(drop=True)
+    more = more.reindex(_places(known, table.text("id")))
+    return table.assign(
+        **{
+            name: more[name].to_numpy(float) if known.is_parsed(name) else more[name].to_numpy(object, na_value="")
+            for name in more
+        }
+    )
+
+
+def match_samples(file_ids: Sequence[str], reading: Reading, known: Table | None = None) -> Samples:
+    """The samples that the user asks for. `known` is what the genotypes bring with them, which --samples overrides."""
+    if len(file_ids) > MOST_SAMPLES:
+        raise InputError(f"the genotypes have {len(file_ids):,} samples; the limit is {MOST_SAMPLES:,}")
+    if reading.samples:
+        table = read_matching(Path(reading.samples), file_ids, reading)
+        table = table if known is None else _joined(table, known)
+    elif known is None or "date_bp" not in known:
+        raise InputError("the genotypes come with no dates; give --samples, a table of IDs and dates")
+    else:
+        table = known
+    require(table, ["date_bp"])
+    places = _places(table, file_ids)
+    absent = [name for name, place in zip(file_ids, places, strict=True) if place < 0]
+    table = table.rows(places[places >= 0])
+    return Samples(table, {"not in the sample table": absent}).without(asked_for(table, reading))

@@ -14,6 +14,7 @@ from .source import Batch, Read, Segment
 
 _COLUMNS = 6
 _PIECE_BYTES = 2**16
+_SEXES = {"M": "M", "F": "F", "1": "M", "2": "F"}
 
 # Given rows and sample columns, returns their calls.
 Decode = Callable[[range, NDArray], NDArray]
@@ -24,11 +25,12 @@ def _rows(text: bytes) -> Iterator[list[str]]:
     return (row for row in rows if row and not row[0].startswith("#"))
 
 
-def read_ids(path: Path, column: int) -> list[str]:
+def read_individuals(path: Path, id: int, sex: int) -> tuple[list[str], list[str]]:
+    """The IDs and the sexes, M, F or U, in these columns."""
     rows = list(_rows(path.read_bytes()))
-    if not rows or any(len(row) <= column for row in rows):
-        raise InputError(f"{path} does not give an ID in column {column + 1} of every line")
-    return [row[column] for row in rows]
+    if not rows or any(len(row) <= id for row in rows):
+        raise InputError(f"{path} does not give an ID in column {id + 1} of every line")
+    return [row[id] for row in rows], [_SEXES.get("".join(row[sex : sex + 1]), "U") for row in rows]
 
 
 @dataclass(frozen=True)
@@ -86,4 +88,5 @@ class SiteFile:
         for rows in ranges:
             here = slice(rows.start - first_row, rows.stop - first_row)
             alleles = cells[here, [self.reference, self.alternate]]
-            yield Batch(cells[here, self.chrom], positions[here], cells[here, self.id], alleles, decode(rows, columns))
+            calls, polyploid = decode(rows, columns), np.zeros(len(rows), bool)
+            yield Batch(cells[here, self.chrom], positions[here], cells[here, self.id], alleles, calls, polyploid)

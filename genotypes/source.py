@@ -10,6 +10,8 @@ from numpy.typing import NDArray
 from ..deploy.errors import InputError
 
 MISSING, NO_ALLELE = -1, -2
+# As many as fit in a byte in BCF's coding. A variant with more keeps its row, with no calls.
+MOST_ALLELES = 63
 
 
 class Batch(NamedTuple):
@@ -20,6 +22,7 @@ class Batch(NamedTuple):
     id: NDArray
     alleles: NDArray  # [variant, allele], padded with ""; the reference allele is first
     calls: NDArray  # int8 [variant, sample, 2]: allele numbers, MISSING, or NO_ALLELE after a haploid call
+    polyploid: NDArray  # [variant]: some call has more than two alleles, and so all are MISSING
 
 
 # Given ascending ranges of a segment's rows and the wanted sample columns, yields a batch for each range.
@@ -42,6 +45,12 @@ class Source(ABC):
     files: list[Path]
     sample_ids: list[str]
     survey_plan: Any = None  # kept as JSON
+    sexes: list[str] | None = None
+    sample_table: Path | None = None  # one that comes with the genotypes
+
+    def content(self, columns: NDArray) -> list[Path | str]:
+        """The files or digests that decide what is read for these samples."""
+        return list(self.files)
 
     def surveys(self, plan: Any) -> list[Callable[[], Any]]:
         """Passes over the file, slow enough to belong on workers, whose results `segments` needs."""

@@ -1,4 +1,4 @@
-"""The genotype store: VCF Zarr, with each sample's date and ploidy."""
+"""The genotype store: VCF Zarr, with each sample's date, ploidy and row of the sample table."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -20,6 +20,7 @@ SITES = {
     "variant_position": Variable(("variants",), np.int64),
     "variant_id": Variable(("variants",), str),
     "variant_allele": Variable(("variants", "alleles"), str),
+    "variant_polyploid": Variable(("variants",), bool),
 }
 CALLS = {
     "call_genotype": Variable(
@@ -29,8 +30,8 @@ CALLS = {
     "call_genotype_phased": Variable(("variants", "samples"), bool),
     "variant_filter": Variable(("variants", "filters"), bool),
     "filter_id": Variable(("filters",), str, np.array(["PASS"])),
-    "block_ploidy_evidence": Variable(("blocks", "evidence", "samples"), np.int32),
 }
+EVIDENCE = {"block_ploidy_evidence": Variable(("blocks", "evidence", "samples"), np.int32)}
 
 
 def chunk_variants(samples: int) -> int:
@@ -48,13 +49,25 @@ class GenotypeStore:
         """The attributes, if the store is finished and no file is lost or cut."""
         return read_finished(self.path, KIND, thorough=False)
 
+    def __contains__(self, name: str) -> bool:
+        return (self.path / name).is_dir()
+
     @property
     def variants(self) -> int:
         return describe_array(self.path / "variant_id")["shape"][0]
 
+    @property
+    def _chunk_size(self) -> int:
+        return describe_array(self.path / "variant_id")["chunks"][0]
+
+    def chunk_spans(self, rows: slice = slice(None)) -> list[slice]:
+        """These variants, cut where chunks end."""
+        size, (start, stop, _) = self._chunk_size, rows.indices(self.variants)
+        return [slice(max(first, start), min(first + size, stop)) for first in range(start - start % size, stop, size)]
+
     def verify(self, rows: slice) -> None:
         """Check every byte that is stored for these variants."""
-        size = describe_array(self.path / "variant_id")["chunks"][0]
+        size = self._chunk_size
         for block in range(rows.start // size, -(-rows.stop // size)):
             if not is_intact(self.path, STAGE, block):
                 raise damaged(self.path, f"{STAGE}, block {block}")

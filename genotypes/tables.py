@@ -13,7 +13,8 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from ..deploy.errors import InputError
-from .delimited import Header, Score, find_header, open_text, plain_name, read_cells
+from .delimited import Header, Score, find_header, plain_name, read_cells
+from .text import open_text
 from .workbook import is_workbook, read_sheets
 
 MISSING = ("", ".", "..", "-", "?", "na", "n/a", "#n/a", "nan")
@@ -35,9 +36,10 @@ class Table:
     def rows(self, which: NDArray) -> "Table":
         return replace(self, cells=self.cells.iloc[which])
 
-    def assign(self, **columns: Any) -> "Table":
+    def assign(self, /, **columns: Any) -> "Table":
         typed = {name: x if np.asarray(x).dtype == float else pd.Categorical(x) for name, x in columns.items()}
-        return replace(self, cells=self.cells.assign(**typed))
+        cells = pd.DataFrame({name: self.cells[name].array for name in self.cells} | typed, self.cells.index)
+        return replace(self, cells=cells)
 
     def named(self, header: str) -> str:
         """The column that a user means by a header, or by its first words."""
@@ -134,7 +136,10 @@ def find_table(
     """Read the columns to `keep` under the header that scores best. `wanted` says what a header needs, for an error."""
     with _open_at_header(path, score, wanted) as (file, header):
         names = {place: name for place, name in enumerate(_distinct(header.names)) if keep(name)}
-        cells = read_cells(file, header, [*names, len(header.names)])
+        try:
+            cells = read_cells(file, header, [*names, len(header.names)])
+        except pd.errors.ParserError as error:
+            raise InputError(f"{path} cannot be read: {str(error).strip()}") from None
     if cells.empty:
         raise InputError(f"{path} has a header but no rows")
     beyond = Table(path, cells.iloc[:, -1:].set_axis(["cell"], axis=1))

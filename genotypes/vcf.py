@@ -18,15 +18,13 @@ from numpy.typing import NDArray
 
 from ..deploy.errors import InputError
 from .packed import as_calls, as_pairs
-from .source import NO_ALLELE, Batch, Read, Segment, Source
+from .source import MOST_ALLELES, NO_ALLELE, Batch, Read, Segment, Source
 
 log = logging.getLogger(__name__)
 
 _BGZF_END = bytes.fromhex("1f8b08040000000000ff0600424302001b0003000000000000000000")
 _LANDMARK_SPACING = 256
 _MOST_SURVEYS = 32
-# As many as fit in a byte in BCF's coding. A record with more keeps its row, with no calls.
-_MOST_ALLELES = 63
 
 
 def _open(path: Path, **options: Any) -> cyvcf2.VCF:
@@ -62,7 +60,7 @@ def _survey(path: Path, contigs: Sequence[tuple[int, str | None]]) -> list[tuple
             alternates, names[record.CHROM] = max(alternates, len(record.ALT)), None
             if position != (position := record.POS) and contig and length > landmarks[-1][0] + _LANDMARK_SPACING:
                 landmarks.append((length - 1, position))
-        alleles = min(1 + alternates, _MOST_ALLELES)
+        alleles = min(1 + alternates, MOST_ALLELES)
         found.append((order, contig, length, list(names), alleles, landmarks))
     return found
 
@@ -71,16 +69,16 @@ def _batch(path: Path, records: Iterator[cyvcf2.Variant], rows: int, samples: in
     # BCF's codes, 2 (allele + 1) + phased, take a quarter of the time of cyvcf2's decoded ones.
     absent = 2 * (NO_ALLELE + 1)
     calls = np.full((rows, samples, 2), absent, np.int8)
-    sites, letters = [], np.full((rows, alleles), "", object)
+    sites, letters, polyploid = [], np.full((rows, alleles), "", object), np.zeros(rows, bool)
     for row, record in enumerate(islice(records, rows)):
         if "GT" not in record.FORMAT:
             raise InputError(f"{path} is truncated, or has no GT field, at {record.CHROM}:{record.POS}")
         genotypes, own = record.format("GT", int), [record.REF, *record.ALT]
+        # A call that is shorter than the record's longest is padded with a large negative number.
         if genotypes.shape[1] > 2:
-            raise InputError(f"{path} has a call of more than two alleles at {record.CHROM}:{record.POS}")
-        # A haploid call among diploid ones is padded with a large negative number.
+            polyploid[row], genotypes = (genotypes[:, 2:] > 1).any(), genotypes[:, :2]
         np.maximum(genotypes, absent, out=calls[row, :, : genotypes.shape[1]], casting="unsafe")
-        if len(own) > alleles:
+        if len(own) > alleles or polyploid[row]:
             calls[row], own = 0, own[:alleles]
         letters[row, : len(own)] = own
         sites.append((record.CHROM, record.POS, record.ID or "."))
@@ -92,7 +90,7 @@ def _batch(path: Path, records: Iterator[cyvcf2.Variant], rows: int, samples: in
     if (unlisted := calls.max(axis=(1, 2)) >= (letters != "").sum(axis=1)).any():
         row = unlisted.argmax()
         raise InputError(f"{path} calls an allele that the record does not list at {chrom[row]}:{pos[row]}")
-    return Batch(chrom, pos.astype(np.int64), ids, letters, calls)
+    return Batch(chrom, pos.astype(np.int64), ids, letters, calls, polyploid)
 
 
 def _read(

@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from ..deploy.errors import InputError
-from .delimited import open_bytes
+from .text import open_bytes
 
 
 def is_workbook(path: Path) -> bool:

@@ -1,5 +1,6 @@
 """Allele counts per generation, a block of SNPs at a time: the form that every input takes on a worker."""
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import product
 from typing import NamedTuple, Protocol
@@ -7,8 +8,12 @@ from typing import NamedTuple, Protocol
 import numpy as np
 from numpy.typing import NDArray
 
-from ..genotypes.ploidy import autosomal
+from ..genotypes.chromosomes import kinds, two_copies
+from ..genotypes.packed import as_calls, as_pairs
+from ..genotypes.site_choice import NOT_AUTOSOMAL, NOT_CHOSEN, NOT_TRANSVERSION, SiteChoice
 from ..genotypes.store import GenotypeStore
+
+MULTIALLELIC, POLYPLOID = "multiallelic", "polyploid"
 
 
 class Counts(NamedTuple):
@@ -28,8 +33,33 @@ class Sites(NamedTuple):
     id: NDArray
     other_allele: NDArray
     effect_allele: NDArray
-    autosomal: NDArray
-    biallelic: NDArray
+    excluded: NDArray  # the status of a site that is not fitted whatever its counts, or else ""
+
+
+def chosen_sites(
+    choice: SiteChoice,
+    contigs: Sequence[str] | NDArray,
+    contig: NDArray,
+    pos: NDArray,
+    ids: NDArray,
+    other: NDArray,
+    effect: NDArray,
+    **faults: NDArray,
+) -> Sites:
+    """Sites whose `contig` indexes `contigs`. `faults` are the statuses that their reader gives to some."""
+    failed = {
+        NOT_CHOSEN: ~choice.chosen(list(contigs), contig, pos, ids),
+        NOT_AUTOSOMAL: choice.off_chromosomes(list(contigs))[contig],
+        **faults,
+        NOT_TRANSVERSION: choice.off_alleles(other, effect),
+    }
+    return Sites(np.asarray(contigs, object)[contig], pos, ids, other, effect, first_failed(failed, ""))
+
+
+def first_failed(failed: dict[str, NDArray], otherwise: str) -> NDArray:
+    """For each SNP, the first status that applies."""
+    tests = np.array(list(failed.values()))
+    return np.array([*failed, otherwise], object)[np.where(tests.any(axis=0), tests.argmax(axis=0), -1)]
 
 
 class CountBlock(Protocol):
@@ -81,13 +111,23 @@ def count_alleles(calls: NDArray, diploid: NDArray, group: NDArray, groups: int)
     return sample_size.T, count.T, called
 
 
+class Members(NamedTuple):
+    """The samples of a store that a scan uses. The arrays have an entry for each."""
+
+    columns: NDArray  # ascending
+    place: NDArray  # of its generation among the sampled ones
+    generations: int
+    diploid: NDArray  # on the autosomes
+    sex: NDArray
+    shotgun: NDArray
+
+
 @dataclass(frozen=True)
 class GenotypeBlock:
     store: GenotypeStore
     rows: slice
-    diploid: NDArray  # [sample]
-    column: NDArray  # [sample]: its generation's place among the sampled ones, or -1 to leave it out
-    shotgun: NDArray  # [sample]
+    members: Members
+    choice: SiteChoice
 
     def sites(self) -> Sites:
         self.store.verify(self.rows)
@@ -95,34 +135,52 @@ class GenotypeBlock:
         contig, pos, ids, alleles = (
             self.store.read(f"variant_{name}", self.rows) for name in ("contig", "position", "id", "allele")
         )
-        biallelic = (alleles[:, 2:] == "").all(axis=1)
+        faults = {MULTIALLELIC: (many := (alleles[:, 2:] != "").any(axis=1))}
+        if "variant_polyploid" in self.store:
+            faults[POLYPLOID] = self.store.read("variant_polyploid", self.rows)
         other, effect = alleles[:, 0], alleles[:, 1].copy()
-        effect[~biallelic] = [",".join(filter(None, row)) for row in alleles[~biallelic, 1:]]
+        effect[many] = [",".join(filter(None, row)) for row in alleles[many, 1:]]
         unnamed = np.flatnonzero(ids == ".")
         ids[unnamed] = [f"{contigs[contig[row]]}:{pos[row]}:{other[row]}:{effect[row]}" for row in unnamed]
-        return Sites(contigs[contig], pos, ids, other, effect, autosomal(contigs)[contig], biallelic)
+        return chosen_sites(self.choice, contigs, contig, pos, ids, other, effect, **faults)
 
-    def _count(self, column: NDArray) -> Counts:
-        chunks = [
-            count_alleles(calls, self.diploid, column, self.column.max() + 1)
-            for calls in self.store.chunks("call_genotype", self.rows)
-        ]
-        sample_size, count, called = map(np.concatenate, zip(*chunks, strict=True))
-        samples = (column >= 0).sum()
-        return Counts(np.ascontiguousarray(sample_size), np.ascontiguousarray(count), (samples - called) / samples)
+    def _kinds(self) -> dict[str, NDArray]:
+        """The rows to count, by their kind of chromosome."""
+        contig = self.store.read("variant_contig", self.rows)
+        wanted = self.sites().excluded != NOT_CHOSEN if self.choice.by_place else np.ones(len(contig), bool)
+        kind = kinds(self.store.read("contig_id"), self.choice.autosomes)
+        present = {kind[code] for code in np.unique(contig[wanted])}
+        return {name: wanted & (kind == name)[contig] for name in present}
+
+    def _count(self, place: NDArray) -> Counts:
+        """With these places for the members, or -1 to leave one out."""
+        members, used, by_kind = self.members, place >= 0, self._kinds()
+        columns, snps = members.columns[used], len(range(self.store.variants)[self.rows])
+        sample_size, count = np.zeros((2, snps, members.generations), np.int32)
+        called = np.zeros(snps, np.int32)
+        for span in self.store.chunk_spans(self.rows):
+            here = slice(span.start - self.rows.start, span.stop - self.rows.start)
+            if not (found := {kind: rows[here] for kind, rows in by_kind.items() if rows[here].any()}):
+                continue
+            (calls,) = self.store.chunks("call_genotype", span)
+            if len(columns) < calls.shape[1]:
+                calls = as_calls(as_pairs(calls).take(columns, axis=1))
+            for kind, wanted in found.items():
+                rows, diploid = slice(None) if wanted.all() else wanted, members.diploid & two_copies(kind, members.sex)
+                counted = count_alleles(calls[rows], diploid[used], place[used], members.generations)
+                sample_size[here][rows], count[here][rows], called[here][rows] = counted
+        return Counts(sample_size, count, (len(columns) - called) / len(columns))
 
     def counts(self) -> Counts:
-        return self._count(self.column)
+        return self._count(self.members.place)
 
     def shuffled(self, seed: tuple[int, ...]) -> Counts:
         # One shuffle for the whole genome, as in the paper, so that linkage is kept.
-        column, used = self.column.copy(), self.column >= 0
-        column[used] = np.random.default_rng(seed).permutation(column[used])
-        return self._count(column)
+        return self._count(np.random.default_rng(seed).permutation(self.members.place))
 
     def shotgun_counts(self) -> Counts | None:
-        mixed = len(np.unique(self.shotgun[self.column >= 0])) > 1
-        return self._count(np.where(self.shotgun, self.column, -1)) if mixed else None
+        shotgun = self.members.shotgun
+        return self._count(np.where(shotgun, self.members.place, -1)) if shotgun.any() and not shotgun.all() else None
 
 
 @dataclass(frozen=True)

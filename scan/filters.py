@@ -3,14 +3,18 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from .counts import Counts, Sites
+from ..genotypes.site_choice import NOT_AUTOSOMAL, NOT_CHOSEN, NOT_TRANSVERSION
+from .counts import MULTIALLELIC, POLYPLOID, Counts, Sites, first_failed
 from .options import Options
 
 OK = "ok"
 # In the order that they are tried; a SNP's status is the first that applies.
 REASONS = {
-    "not_autosomal": "not on an autosome",
-    "multiallelic": "more than two alleles",
+    NOT_CHOSEN: "not chosen by --region, --exclude-region or --snps",
+    NOT_AUTOSOMAL: "not on an autosome (see --chromosomes)",
+    MULTIALLELIC: "more than two alleles",
+    POLYPLOID: "some sample has more than two copies",
+    NOT_TRANSVERSION: "not a transversion",
     "low_maf": "minor allele rarer than --min-maf",
     "high_missing": "missing in more than --max-missing of samples",
     "monomorphic_ancient": "monomorphic among ancient samples",
@@ -28,11 +32,9 @@ def filter_status(sites: Sites, counts: Counts, generations: NDArray, options: O
     n, d = counts.totals()
     ancient_n, ancient_d = counts.totals(slice(np.count_nonzero(generations)))
     failed = {
-        "not_autosomal": ~sites.autosomal,
-        "multiallelic": ~sites.biallelic,
         "low_maf": (n > 0) & (np.minimum(d, n - d) / np.maximum(n, 1) < options.min_maf),
         "high_missing": (n == 0) | (counts.missing > options.max_missing),
         "monomorphic_ancient": (ancient_d == 0) | (ancient_d == ancient_n),
         "one_generation": is_one_generation(counts),
     }
-    return np.array([*failed, OK], object)[np.argmax([*failed.values(), np.ones(len(n), bool)], axis=0)]
+    return np.where(sites.excluded == "", first_failed(failed, OK), sites.excluded)

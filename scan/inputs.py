@@ -1,4 +1,4 @@
-"""A scan's input, as the driver sees it: genotypes, stored or still to convert, or a count table."""
+"""A scan's input, as the driver sees it: genotypes, stored or still to convert, or a file of counts."""
 
 from collections.abc import Callable
 from pathlib import Path
@@ -8,14 +8,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..deploy import Cluster, InputError, fingerprint
-from ..genotypes import ploidy
-from ..genotypes.conversion import Conversion
-from ..genotypes.formats import SUFFIXES, is_genotype_file
-from ..genotypes.reading import Reading
-from ..genotypes.samples import Samples, match_samples
-from ..genotypes.store import GenotypeStore
-from .count_table import CountTable
-from .counts import CountBlock, GenotypeBlock
+from ..genotypes.cohort import Cohort, Genotypes, holds_genotypes
+from ..genotypes.formats import SUFFIXES
+from ..genotypes.reading import SAMPLE_KEYWORDS, Reading
+from ..genotypes.site_choice import SiteChoice
+from .count_files import read_counts
+from .counts import CountBlock, GenotypeBlock, Members
 from .options import Options
 from .timeline import sampled_generations, to_generations
 
@@ -25,6 +23,7 @@ class Blocks(NamedTuple):
     block: Callable[[slice], CountBlock]
     samples: dict[str, Any]  # for the summary: JSON keywords of `describe_samples`, or none for counts
     date_bp: NDArray | None = None  # of each sample that is used
+    cohort: Cohort | None = None
 
 
 class Input(NamedTuple):
@@ -33,70 +32,41 @@ class Input(NamedTuple):
     open: Callable[[Cluster, Path], Blocks]  # given the run's folder
 
 
-def _genotype_input(
-    digest: str, samples: Samples, reading: Reading, options: Options, store: Callable[[Cluster, Path], GenotypeStore]
-) -> Input:
-    own = to_generations(samples.date_bp, options.generation_time)
-    generations = sampled_generations(own, lambda i: f"sample {samples.ids[i]} (date_bp {samples.date_bp[i]:.0f})")
+def _from_genotypes(genotypes: Genotypes, generation_time: float) -> Input:
+    ids, dates = genotypes.candidates.ids, genotypes.candidates.date_bp
+    generations = sampled_generations(
+        to_generations(dates, generation_time), lambda i: f"sample {ids[i]} (date_bp {dates[i]:.0f})"
+    )
 
     def open_blocks(cluster: Cluster, folder: Path) -> Blocks:
-        data = store(cluster, folder)
-        ids = data.read("sample_id").tolist()
-        used, column = samples.columns(ids), np.full(len(ids), -1, np.int32)
-        column[used] = np.searchsorted(-generations, -own)
-        diploid = data.read("sample_ploidy") == 2
-        if reading.ploidy != "auto":
-            diploid[:] = reading.ploidy == "diploid"
-        elif samples.labelled_ploidy.any():
-            heterozygous, rare = (data.read(f"sample_{name}")[used] for name in ("heterozygous", "rare_homozygous"))
-            labels = np.where(samples.labelled_ploidy, samples.labelled_ploidy, 1 + diploid[used])
-            diploid[used] = ploidy.decide(heterozygous, rare, labels, "auto") == 2
-        diploids = int(diploid[used].sum())
-        described = {"pseudohaploid": len(used) - diploids, "diploid": diploids, "dropped": samples.dropped}
-        shotgun = np.array([name.endswith((".SG", ".DG")) for name in ids])
-        return Blocks(
-            data.variants, lambda rows: GenotypeBlock(data, rows, diploid, column, shotgun), described, samples.date_bp
-        )
+        cohort = genotypes.open(cluster, folder)
+        date_bp = cohort.samples.date_bp
+        place = np.searchsorted(-generations, -to_generations(date_bp, generation_time)).astype(np.int32)
+        members = Members(cohort.columns, place, len(generations), cohort.diploid, cohort.sex, cohort.shotgun)
 
-    return Input(digest, generations, open_blocks)
+        def block(rows: slice) -> GenotypeBlock:
+            return GenotypeBlock(cohort.store, rows, members, cohort.sites)
+
+        return Blocks(cohort.store.variants, block, cohort.describe(), date_bp, cohort)
+
+    return Input(genotypes.fingerprint, generations, open_blocks)
 
 
-def _from_store(path: Path, table: Path | None, reading: Reading, options: Options) -> Input:
-    store = GenotypeStore(path)
-    attrs, ids = store.attrs(), store.read("sample_id")
-    if table:
-        samples = match_samples(table, ids.tolist())
-    else:
-        samples = Samples(ids, store.read("sample_date_bp"), np.zeros(len(ids), np.int8), attrs["dropped_samples"])
-    digest = fingerprint(attrs["input_fingerprint"], str(attrs["options"]), samples.describe())
-    return _genotype_input(digest, samples, reading, options, lambda *_: store)
-
-
-def _from_counts(path: Path, options: Options) -> Input:
-    table = CountTable(path, options.generation_time)
-    return Input(fingerprint(path), table.generations, lambda *_: Blocks(table.snps, table.block, {}))
+def _from_counts(path: Path, reading: Reading, generation_time: float) -> Input:
+    reading.refuse(SAMPLE_KEYWORDS, f"is for genotypes ({SUFFIXES}), and {path.name} is read as counts")
+    choice = SiteChoice.of(reading)
+    table = read_counts(path, reading, choice, generation_time)
+    return Input(
+        fingerprint(path, *choice.describe()), table.generations, lambda *_: Blocks(table.snps, table.block, {})
+    )
 
 
 def read_input(paths: list[Path], reading: Reading | Path | None, options: Options) -> Input:
     """Check the input as far as can be done quickly."""
     if not isinstance(reading, Reading):
         reading = Reading(reading, ploidy=getattr(options, "ploidy", "auto"))
-    samples = Path(reading.samples) if reading.samples else None
-    if all(map(is_genotype_file, paths)):
-        if samples is None:
-            raise InputError(f"{paths[0]} needs --samples, a table with the columns id and date_bp")
-        conversion = Conversion(paths, samples, reading.ploidy)
-        return _genotype_input(
-            conversion.fingerprint,
-            conversion.samples,
-            reading,
-            options,
-            lambda cluster, folder: conversion.run(cluster, folder / "genotypes.zarr"),
-        )
+    if holds_genotypes(paths):
+        return _from_genotypes(Genotypes(paths, reading), options.generation_time)
     if len(paths) > 1:
         raise InputError(f"only genotype files ({SUFFIXES}) can be given several at a time")
-    if paths[0].is_dir():
-        return _from_store(paths[0], samples, reading, options)
-    if samples is not None or reading.ploidy != "auto":
-        raise InputError(f"{paths[0]} is not a {SUFFIXES} file, and a count table takes no --samples or --ploidy")
-    return _from_counts(paths[0], options)
+    return _from_counts(paths[0], reading, options.generation_time)

@@ -1,6 +1,7 @@
 """Dates as generations, and the population size through them."""
 
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Mapping
 from os import PathLike
 from pathlib import Path
 
@@ -8,6 +9,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..deploy.errors import InputError
+from ..genotypes.reading import Reading
 from ..genotypes.tables import Table, read_table
 from .options import MOST_GENERATIONS, NE_RANGE, Options
 
@@ -26,6 +28,27 @@ def table_generations(table: Table, generation_time: float) -> NDArray:
     generations = table.numbers("generation", whole=True)
     table.refuse(generations < 0, "generation", "is negative, but generations count back from the present")
     return to_generations(generations, 1)
+
+
+def column_generations(reading: Reading, columns: int, path: Path) -> tuple[NDArray, NDArray]:
+    """The columns of counts that the user dates, from 0, and their generations before the present."""
+    forward = reading.generations_forward is not None
+    times = reading.generations_forward if forward else reading.generations_ago
+    if times is None or (forward and reading.generations_ago is not None):
+        raise InputError(
+            f"{path} has {columns} columns of counts; date them with --generations-forward or --generations-ago, "
+            "giving each a generation (0,15,37) or choosing some by number (1=0,5=15,9=37)"
+        )
+    if not isinstance(times, str):
+        times = ",".join(map("{0[0]}={0[1]}".format, times.items()) if isinstance(times, Mapping) else map(str, times))
+    entries = [re.fullmatch(r" *(?:(\d{1,9}) *= *)?(\d{1,15})(?:\.0*)? *", entry) for entry in times.split(",")]
+    if len(found := [entry for entry in entries if entry]) < len(entries):
+        raise InputError(f"the generations {times[:80]!r} are not whole numbers like 0,15,37 or 1=0,5=15,9=37")
+    numbers = [int(entry[1]) for entry in found if entry[1]] or list(range(1, columns + 1))
+    if len(set(numbers)) != len(found) or not 1 <= min(numbers) <= max(numbers) <= columns:
+        raise InputError(f"{path} has {columns} columns of counts; give each a generation, or number some once each")
+    generations = np.array([int(entry[2]) for entry in found])
+    return np.array(numbers) - 1, generations.max() - generations if forward else generations
 
 
 def sampled_generations(generations: NDArray, name: Callable[[int], str]) -> NDArray:

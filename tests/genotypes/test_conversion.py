@@ -169,7 +169,7 @@ def test_truncated_compressed_vcf_is_refused(convert, tmp_path):
         ("text", ".snp", b" 150 C T", b" 150", "needs 6 columns"),
         ("text", ".snp", b" 150 ", b" 1x0 ", "position that is not a number"),
         ("text", ".geno", b"\n0", b"\n5", r"line \d+: expected 60 genotypes"),
-        ("vcf", ".vcf", b"0/0", b"0/0/1", "more than two alleles"),
+        ("bed", ".fam", b"0 S7 0 0 0 0\n", b"", "holds more samples than the 59"),
         ("vcf", ".vcf", b"0/0", b"0/3", "does not list"),
         ("vcf", ".vcf", b"\tGT\t", b"\tDS\t", "no GT field"),
     ],

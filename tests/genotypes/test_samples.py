@@ -3,7 +3,7 @@ import gzip
 import pytest
 
 from paleosweep.deploy import InputError
-from paleosweep.genotypes.ploidy import autosomal
+from paleosweep.genotypes.reading import Reading
 from paleosweep.genotypes.samples import match_samples
 
 IDS = ["007", "1E5", "NA", "absent"]
@@ -29,7 +29,7 @@ SAVED = {
 
 def read(tmp_path, text, ids=IDS):
     (tmp_path / "s.txt").write_bytes(text.encode())
-    return match_samples(tmp_path / "s.txt", ids)
+    return match_samples(ids, Reading(tmp_path / "s.txt"))
 
 
 @pytest.mark.parametrize("how", SAVED)
@@ -41,7 +41,7 @@ def test_every_way_of_saving_gives_the_same_samples(tmp_path, how):
 
 def test_gzip(tmp_path):
     (tmp_path / "s.tsv.gz").write_bytes(gzip.compress(CLEAN.encode()))
-    assert match_samples(tmp_path / "s.tsv.gz", IDS).ids.tolist() == IDS[:3]
+    assert match_samples(IDS, Reading(tmp_path / "s.tsv.gz")).ids.tolist() == IDS[:3]
 
 
 def test_undated_samples_are_counted(tmp_path):
@@ -59,7 +59,7 @@ def test_undated_samples_are_counted(tmp_path):
         (CLEAN.replace("\t", ",").replace("4328", "4,328"), "line 3: .* beyond the header"),
         (CLEAN.replace("4328", "4.328").replace("856.5", "2.2"), "could be thousands"),
         (CLEAN + "007\ta\t100\n", "appears again with another date"),
-        (CLEAN.replace("date_bp", "age"), "needs a header row.* id, date_bp"),
+        (CLEAN.replace("date_bp", "when"), "no column for date_bp .* --column date=HEADER"),
         (CLEAN.replace("group", "DATE_BP"), "more than one column named date_bp"),
         ("id\tdate_bp\nI1\t5\n", "no sample in .* like 'I1'"),
         ("id\tdate_bp\n", "no rows"),
@@ -74,9 +74,3 @@ def test_bad_tables_name_the_cause(tmp_path, text, message):
 def test_an_id_that_the_genotypes_repeat_is_refused(tmp_path):
     with pytest.raises(InputError, match="'007' names several samples"):
         read(tmp_path, CLEAN, [*IDS, "007"])
-
-
-def test_autosomes():
-    assert autosomal(["1", "22", "23", "90"]).tolist() == [True, True, False, False]
-    assert autosomal(["chr2", "chrX", "chrM", "2L"]).tolist() == [True, False, False, True]
-    assert autosomal(["23", "27", "31"]).all()

@@ -1,0 +1,133 @@
+"""Which variants of an input are used. Workers decide this, so it imports nothing heavy."""
+
+import hashlib
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
+from dataclasses import dataclass
+from functools import lru_cache
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..deploy.errors import InputError
+from .chromosomes import AUTOSOME, bare, kinds
+from .reading import Reading
+from .text import open_text
+
+NOT_CHOSEN, NOT_AUTOSOMAL, NOT_TRANSVERSION = "not_chosen", "not_autosomal", "not_transversion"
+
+_TRANSVERSIONS = {pair for purine in "AG" for other in "CT" for pair in ((purine, other), (other, purine))}
+_TYPED = re.compile(r"(?P<chrom>\S+):(?P<start>\d[\d,]{0,20})(-(?P<end>\d[\d,]{0,20}))?")
+_BED = re.compile(r"(?P<chrom>[^\s,;]+)[\s,;]+(?P<start>\d{1,15})[\s,;]+(?P<end>\d{1,15})([\s,;].*)?")
+_WHOLE = (0, 2**62)
+
+# For each chromosome, [2, region]: ascending starts, and the furthest end so far. Both ends are included.
+Regions = dict[str, NDArray]
+
+
+def _bed_regions(path: Path) -> Iterator[tuple[str, int, int]]:
+    with open_text(path) as file:
+        lines = [(number, line.strip()) for number, line in enumerate(file, 1)]
+    begun = False
+    for number, line in lines:
+        if found := _BED.fullmatch(line):
+            begun = True
+            yield found["chrom"], int(found["start"]) + 1, int(found["end"])
+        elif begun and line.strip(",;") and not line.startswith("#"):
+            raise InputError(f"{path}, line {number}: expected a chromosome, a start and an end")
+    if not begun:
+        raise InputError(f"{path} has no line with a chromosome, a start and an end")
+
+
+def _typed_region(text: str) -> tuple[str, int, int]:
+    if found := _TYPED.fullmatch(text.strip()):
+        start, end = (int(position.replace(",", "")) for position in (found["start"], found["end"] or found["start"]))
+        if start <= end <= _WHOLE[1]:
+            return found["chrom"], start, end
+    elif re.fullmatch(r"[\w.|-]+", text.strip()) and not text.endswith((".bed", ".txt", ".tsv", ".csv", ".gz")):
+        return text, *_WHOLE
+    raise InputError(f"the region {text!r} is not CHROM, CHROM:START-END or a BED file that exists")
+
+
+def _regions(given: Iterable[str | PathLike]) -> Regions:
+    spans = defaultdict(list)
+    for one in given:
+        for chrom, *span in _bed_regions(Path(one)) if Path(one).is_file() else [_typed_region(str(one))]:
+            spans[bare(chrom)].append(span)
+    return {chrom: np.maximum.accumulate(np.array(sorted(own))).T for chrom, own in spans.items()}
+
+
+def _inside(regions: Regions, names: Iterable[str], pos: NDArray) -> NDArray:
+    inside = np.zeros(len(pos), bool)
+    for starts, ends in (regions[name] for name in names if name in regions):
+        last = np.searchsorted(starts, np.maximum(pos, 0), side="right") - 1
+        inside |= (last >= 0) & (pos <= ends[last])
+    return inside
+
+
+@lru_cache(1)
+def _listed(path: Path, digest: str) -> frozenset[str]:
+    """The first word of each line. A list can hold a million, so each worker reads it once instead of being sent it."""
+    with open_text(path) as file:
+        return frozenset(word[0] for line in file if (word := re.search(r'[^\s,;"]+', line)))
+
+
+@dataclass(frozen=True)
+class SiteChoice:
+    regions: Regions
+    excluded_regions: Regions
+    snps: tuple[Path, str] | frozenset[str] | None  # a file and its digest, or names
+    transversions: bool
+    chromosomes: str
+    autosomes: int | None
+
+    @classmethod
+    def of(cls, reading: Reading) -> "SiteChoice":
+        snps: tuple[Path, str] | frozenset[str] | None
+        if isinstance(reading.snps, str | PathLike):
+            path = Path(reading.snps).absolute()
+            snps = path, hashlib.sha256(path.read_bytes()).hexdigest()
+        else:
+            snps = None if reading.snps is None else frozenset(reading.snps)
+        regions, excluded = _regions(reading.regions), _regions(reading.exclude_regions)
+        return cls(regions, excluded, snps, reading.transversions, reading.chromosomes, reading.autosomes)
+
+    @property
+    def by_place(self) -> bool:
+        """Whether regions or a list are given."""
+        return bool(self.regions or self.excluded_regions) or self.snps is not None
+
+    def describe(self) -> list[str]:
+        """The regions and the list, if any, as text for a fingerprint."""
+        spans = [{chrom: own[chrom].tolist() for chrom in sorted(own)} for own in (self.regions, self.excluded_regions)]
+        snps = self.snps[1] if isinstance(self.snps, tuple) else self.snps and sorted(self.snps)
+        return [repr([spans, snps])] if self.by_place else []
+
+    def chosen(self, contigs: Sequence[str], contig: NDArray, pos: NDArray, ids: NDArray) -> NDArray:
+        """Which variants are in the regions and the list. `contig` indexes `contigs`."""
+        chosen, kind = np.ones(len(pos), bool), kinds(contigs, self.autosomes)
+        for code in np.unique(contig) if self.regions or self.excluded_regions else ():
+            rows, names = contig == code, {bare(contigs[code]), kind[code]}
+            inside = _inside(self.regions, names, pos[rows]) if self.regions else True
+            chosen[rows] = inside & ~_inside(self.excluded_regions, names, pos[rows])
+        if self.snps is not None:
+            listed = _listed(*self.snps) if isinstance(self.snps, tuple) else self.snps
+            sites = zip(ids.tolist(), contig.tolist(), pos.tolist(), strict=True)
+            chosen &= np.array([name in listed or f"{contigs[code]}:{at}" in listed for name, code, at in sites], bool)
+        return chosen
+
+    def off_chromosomes(self, contigs: Sequence[str]) -> NDArray:
+        """Which contigs --chromosomes leaves out."""
+        wanted = (AUTOSOME, "X", "XY") if self.chromosomes == "with-x" else (AUTOSOME,)
+        return ~np.isin(kinds(contigs, self.autosomes), wanted) & (self.chromosomes != "all")
+
+    def off_alleles(self, first: NDArray, second: NDArray) -> NDArray:
+        """Which pairs of alleles --transversions leaves out."""
+        if not self.transversions:
+            return np.zeros(len(first), bool)
+        return np.array(
+            [(a.upper(), b.upper()) not in _TRANSVERSIONS for a, b in zip(first, second, strict=True)], bool
+        )
