@@ -6,7 +6,7 @@ from pathlib import Path
 from typing import Any
 
 from ..deploy import InputError
-from ..scan import export, scan, simulate_cohort
+from ..scan import export, regions, scan, simulate_cohort
 from .scan_summary import scan_summary
 from .text import aligned
 
@@ -23,5 +23,5 @@ def run_demo(folder: Path, **compute: Any) -> str:
     scan(folder / "cohort.geno", samples=folder / "cohort.tsv", out=run, **compute)
     found = export(run, "snps", snps=planted["id"].tolist())[["id", "s_mean", "p"]]
     sweeps = planted.rename(columns={"s_mean": "true_s_mean"}).merge(found, on="id")
-    windows = export(run, "windows").nsmallest(8, "p")
-    return f"{scan_summary(run)}\n\nStrongest windows:\n{aligned(windows)}\n\nPlanted sweeps:\n{aligned(sweeps)}"
+    hits = regions(run)[["chrom", "start", "end", "p", "lead_id", "p_change", "flags"]]
+    return f"{scan_summary(run)}\n\nRegions:\n{aligned(hits)}\n\nPlanted sweeps:\n{aligned(sweeps)}"

@@ -1,22 +1,50 @@
-"""The command that writes a store's tables."""
+"""The commands that write a store's tables."""
 
 from pathlib import Path
 from typing import Any
 
 import click
+from click.core import ParameterSource
 
-from .options import PATH
+from ..scan.options import FAMILY_WISE_RATE, MERGE_DISTANCE, TABLES
+from .options import PATH, together
+
+table_out_option = click.option(
+    "--out", type=PATH, help="A .tsv, .csv (either with .gz), .parquet or .xlsx file.  [default: stdout]"
+)
+_table_options = together(
+    table_out_option,
+    click.option("--permutation", type=int, default=0, help="This shuffled scan, from 1; 0 is the real one."),
+    click.option("--genes", type=PATH, help="Name regions' genes from this BED, GTF, GFF3 or PLINK glist file."),
+    click.option("--alpha", type=float, default=FAMILY_WISE_RATE, help="Family-wise error rate of regions."),
+    click.option(
+        "--merge-distance", type=int, default=MERGE_DISTANCE, help="Hits this many bases apart are one region."
+    ),
+)
+
+
+def _write(store: Path, table: str, out: Path | None, **options: Any) -> None:
+    from ..scan.tables import export_pieces
+    from .writers import write_table
+
+    source = click.get_current_context().get_parameter_source
+    given = {name: value for name, value in options.items() if source(name) is not ParameterSource.DEFAULT}
+    write_table(export_pieces(store, table, **given), out)
 
 
 @click.command()
 @click.argument("store", type=PATH)
-@click.argument("table", type=click.Choice(["snps", "trajectories", "windows"]))
-@click.option("--out", type=PATH, help="A .tsv, .csv (either with .gz), .parquet or .xlsx file.  [default: stdout]")
+@click.argument("table", type=click.Choice(TABLES))
 @click.option("--snp", "snps", multiple=True, metavar="ID", help="Only this SNP. May be repeated.")
-@click.option("--permutation", type=int, default=0, help="This shuffled scan, from 1; 0 is the real one.")
-def export(store: Path, table: str, out: Path | None, **options: Any) -> None:
+@_table_options
+def export(**options: Any) -> None:
     """Write one of a finished scan's tables."""
-    from ..scan.tables import export_pieces
-    from .writers import write_table
+    _write(**options)
 
-    write_table(export_pieces(store, table, **options), out)
+
+@click.command()
+@click.argument("store", type=PATH, metavar="RUN")
+@_table_options
+def regions(**options: Any) -> None:
+    """List a scan's significant regions, with lead SNPs, genes and signs of artefacts."""
+    _write(table="regions", **options)

@@ -1,23 +1,23 @@
 """The scan, and the commands that follow it up."""
 
 from functools import partial
-from pathlib import Path
 from typing import Any
 
 import click
 
-from ..scan.options import Options
+from ..scan.options import BACKGROUNDS, Options
+from .export_command import regions
 from .input_commands import reading_options
 from .options import PATH, block_size_option, cluster_options, field_option, out_option
 
 _scan_option = partial(field_option, Options)
 
 
-def _number_or_path(text: str) -> float | Path:
+def number_or_text(text: str) -> float | str:
     try:
         return float(text)
     except ValueError:
-        return Path(text)
+        return text
 
 
 @click.command()
@@ -25,7 +25,12 @@ def _number_or_path(text: str) -> float | Path:
 @out_option
 @reading_options
 @block_size_option
-@_scan_option("ne", _number_or_path, "Diploid population size, or a table of generation and ne.", metavar="N|FILE")
+@_scan_option(
+    "ne",
+    number_or_text,
+    "Diploid population size, a table of generation and ne, or the size that the genome implies.",
+    metavar="N|FILE|estimate",
+)
 @_scan_option("generation_time", float, "Years to a generation.")
 @_scan_option("log10_lambda", float, "Smoothing: larger values keep s(t) nearer a constant.")
 @_scan_option("rounds", int, "Estimate s by this many rounds of coordinate ascent (the paper: 3), not jointly.")
@@ -44,4 +49,23 @@ def scan(**options: Any) -> None:
     click.echo(scan_summary(options["out"]), err=True)
 
 
-COMMANDS = [scan]
+@click.command()
+@click.argument("run", type=PATH)
+@click.option(
+    "--background",
+    type=click.Choice(BACKGROUNDS),
+    default="auto",
+    help="Learn the null from the scan's own SNPs, or use the model's. auto learns it if the scan is wide enough.",
+)
+@click.option("--exclude", type=PATH, help="BED file of regions to keep out of the background.")
+@cluster_options
+def calibrate(**options: Any) -> None:
+    """Compute a scan's P-values again, without refitting."""
+    from ..scan import calibrate
+    from .scan_summary import scan_summary
+
+    calibrate(**options)
+    click.echo(scan_summary(options["run"]), err=True)
+
+
+COMMANDS = [scan, calibrate, regions]

@@ -2,19 +2,24 @@
 
 import shlex
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 
+from ..scan.calibration import LEAST_DRIFT_RATIO
 from ..scan.filters import OK, REASONS
 from ..scan.options import S_LIMIT
-from ..scan.tables import Run
+from ..scan.places import BACKGROUND
+from ..scan.run import Run
 from .input_summary import describe_samples
 from .text import aligned
 
+_HIT_COLUMNS = ("chrom", "pos", "id", "effect_allele", "n", "s_mean", "lr", "p", "p_change")
+_SHUFFLES_SHOWN = 5
 
-def scan_summary(path: Path) -> str:
-    run = Run(path, thorough=False)
-    summary, generations = run.attrs["summary"], run.read("sampled_generation")
+
+def _counts(run: Run) -> list[str]:
+    summary, generations = run.summary, run.read("sampled_generation")
     lines = [describe_samples(**run.attrs["samples"])] if run.attrs["samples"] else []
     lines.append(
         f"Generations: {generations[0]:,} to {generations[-1]:,} before the present, {len(generations):,} sampled"
@@ -26,11 +31,69 @@ def scan_summary(path: Path) -> str:
             lines.append(f"{count:>12,}  {status}: {REASONS.get(status, 'fitted')}")
     if summary["at_bound"]:
         lines.append(f"{summary['at_bound']:,} fits reach |s| = {S_LIMIT} (at_bound)")
-    hits = run.snps(np.array(summary["best_rows"]))[["chrom", "pos", "id", "effect_allele", "n", "s_mean", "lr", "p"]]
-    lines += ["Smallest P-values (the model's: they assume one population of the given size):", aligned(hits)]
-    for number, shuffled in enumerate(run.attrs["shuffled"][:5], 1):
-        if shuffled["best_rows"]:
-            smallest = Run(path, number, thorough=False).read("p", np.array(shuffled["best_rows"][:1]))[0]
-            lines.append(f"With dates shuffled (permutation {number}), the smallest P is {smallest:.3g}")
-    lines.append(f"Tables: paleosweep export {shlex.quote(str(path))} snps|trajectories|windows")
+    return lines
+
+
+def _background(summary: dict[str, Any]) -> list[str]:
+    if not summary.get("background_snps"):
+        return [
+            f"No background is used (it takes {BACKGROUND}), so P-values are the model's: "
+            "they assume one population of the given size."
+        ]
+    assumed, implied = summary["assumed_ne"], float(f"{summary['implied_ne']:.2g}")
+    size = f"N = {implied:,.0f}" if summary["implied_ne"] < assumed / LEAST_DRIFT_RATIO else "no drift that can be seen"
+    return [
+        f"P-values are calibrated against a background of {summary['background_snps']:,} SNPs.",
+        f"The background implies {size}; the fit used N = {assumed:,.0f}.",
+        f"Inflation with real dates: {summary['inflation']:.2f} before calibration (1 if the model is right)",
+    ]
+
+
+def _shuffle(run: Run) -> str:
+    summary, said = run.summary, []
+    if "inflation" in summary:
+        said.append(f"inflation {summary['inflation']:.2f} (up to 1 is expected)")
+    if summary["best_rows"]:
+        said.append(f"the smallest P is {run.read('p', np.array(summary['best_rows'][:1]))[0]:.3g}")
+    return f"With dates shuffled (permutation {run.arrays.permutation}): {'; '.join(said) or 'no SNP is fitted'}"
+
+
+def scan_warnings(run: Run) -> list[str]:
+    """Plain statements of why the scan may not be trusted."""
+    summary, warnings = run.summary, []
+    problems = summary.get("problems", ())
+    if "structure" in problems:
+        warnings.append(
+            f"Population structure makes this scan untrustworthy: frequencies share a pattern in time with "
+            f"{summary['structure']:.1f} times the variance that drift at any N explains. Calibration corrects the "
+            "average rate of false hits, but not for the SNPs that differ most between ancestries, and s(t) is biased. "
+            "Scan a more uniform set of samples."
+        )
+    elif "ne" in problems and summary["implied_ne"] < summary["assumed_ne"]:
+        warnings.append(
+            "N is wrong: frequencies drift more than it allows, through a smaller population or gradual migration. "
+            "P-values are corrected, but p_model and the bands of `locus` are untrustworthy. "
+            "Scan again with --ne estimate."
+        )
+    elif "ne" in problems:
+        warnings.append(
+            "N is wrong: frequencies drift less than it expects. P-values are corrected, but p_model is too large "
+            "and the bands of `locus` are too wide. Scan again with --ne estimate."
+        )
+    if any("inflation" in shuffled.get("problems", ()) for shuffled in run.attrs["shuffled"]):
+        warnings.append(
+            "The scan is inflated even with dates shuffled, so it is untrustworthy: the samples are not independent "
+            "draws from one population. Look for structure, relatives, repeated individuals or a wrong --ploidy."
+        )
+    return warnings
+
+
+def scan_summary(path: Path) -> str:
+    run = Run(path, thorough=False)
+    hits, store = run.snps(np.array(run.summary["best_rows"]), _HIT_COLUMNS), shlex.quote(str(path))
+    shuffles = range(1, min(run.options.permutations, _SHUFFLES_SHOWN) + 1)
+    lines = [*_counts(run), "Smallest P-values:", aligned(hits), *_background(run.summary)]
+    lines += [_shuffle(Run(path, number, thorough=False)) for number in shuffles]
+    lines += [f"WARNING: {warning}" for warning in scan_warnings(run)]
+    lines.append(f"Next: paleosweep regions {store}, or paleosweep export {store} snps|trajectories|windows")
     return "\n".join(lines)

@@ -1,3 +1,5 @@
+from .calibrating import calibrate as calibrate
+from .hits import regions as regions
 from .kernel import fit as fit
 from .options import Options as Options
 from .pipeline import scan as scan

@@ -1,52 +1,57 @@
-"""What a worker does with a block of SNPs."""
+"""How a worker fits a block of SNPs."""
 
 from collections import Counter
-from dataclasses import dataclass
-from pathlib import Path
+from dataclasses import replace
+from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
 from ..deploy import Block
-from ..deploy.chunks import read_rows
+from .artefacts import SUSPECT_P, assay_p
 from .counts import CountBlock, Counts
 from .filters import OK, filter_status, is_one_generation
-from .options import S_LIMIT, Options
+from .options import S_LIMIT
+from .store import RESULTS, Arrays, Model
 
-_HITS = 10
+if TYPE_CHECKING:
+    from .kernel import Fits
 
-
-@dataclass(frozen=True)
-class Model:
-    generations: NDArray  # the sampled ones, oldest first
-    ne: NDArray  # of each generation after the oldest
-    options: Options
+# What calibration needs of a fit.
+SCORED = ("score", "information", "heterozygosity", "lr", "log_p_model")
 
 
-def _fit(model: Model, counts: Counts, status: NDArray) -> dict[str, NDArray]:
-    """Every SNP's results, NaN where its status is not ok."""
+def fit_counts(model: Model, sample_size: NDArray, count: NDArray) -> "Fits":
     # Only workers pay to import JAX.
     from .kernel import fit
 
-    rows, options = np.flatnonzero(status == OK), model.options
-    fits = fit(
-        counts.sample_size[rows],
-        counts.allele_count[rows],
+    options = model.options
+    return fit(
+        sample_size,
+        count,
         model.generations,
         ne=model.ne,
         log10_lambda=options.log10_lambda,
         rounds=options.rounds,
         components=options.components,
+        shapes=model.directions.shape,
     )
-    log_p = fits.log_p.astype(float)
+
+
+def _fit(model: Model, counts: Counts, status: NDArray) -> dict[str, NDArray]:
+    """Every SNP's results, NaN where its status is not ok."""
+    rows = np.flatnonzero(status == OK)
+    fits = fit_counts(model, counts.sample_size[rows], counts.allele_count[rows])
     found = {
         "s": fits.s,
         "initial_freq": fits.initial_frequency,
         "s_mean": fits.s.mean(axis=1),
         "s_rms": np.sqrt(np.einsum("ij,ij->i", fits.s, fits.s) / len(model.ne)),
         "lr": fits.lr,
-        "p": np.exp(log_p),
-        "neg_log10_p": -log_p / np.log(10),
+        "log_p_model": fits.log_p,
+        "score": fits.score,
+        "information": fits.information,
+        "heterozygosity": fits.heterozygosity,
         "at_bound": (np.abs(fits.s) > S_LIMIT - 1e-6).any(axis=1),
     }
     status = status.copy()
@@ -57,25 +62,31 @@ def _fit(model: Model, counts: Counts, status: NDArray) -> dict[str, NDArray]:
         values[~fits.converged] = blank
         results[name] = np.full((len(status), *values.shape[1:]), blank, values.dtype)
         results[name][rows] = values
+    for name in ("s", "score", "information"):
+        # The last 8 of 24 bits are far below the fit's tolerance, and would not compress.
+        results[name].view(np.uint32)[...] &= 0xFFFFFF00
     return results
 
 
-def _tally(results: dict[str, NDArray], rows: slice) -> dict:
-    """What the summary needs of a block."""
-    scores = np.nan_to_num(results["neg_log10_p"], nan=-1)
-    best = [row for row in np.argsort(-scores, kind="stable")[:_HITS].tolist() if scores[row] >= 0]
-    return {
-        "status": Counter(results["status"].tolist()),
-        "at_bound": int(results["at_bound"].sum()),
-        "best": [(scores[row], rows.start + row) for row in best],
-    }
+def _check_artefacts(model: Model, source: CountBlock, counts: Counts, log_p: NDArray) -> dict[str, NDArray]:
+    rows = np.flatnonzero(log_p < np.log(SUSPECT_P))
+    ancient, assay = np.full((2, len(log_p)), np.nan)
+    if len(rows) and model.generations[-1] == 0:
+        n, d = (values[rows] * (model.generations > 0) for values in (counts.sample_size, counts.allele_count))
+        fits = fit_counts(model, n, d)
+        ancient[rows] = np.where(fits.converged & (np.count_nonzero(n, axis=1) > 1), np.exp(fits.log_p), np.nan)
+    if len(rows) and (shotgun := source.shotgun_counts()):
+        assay[rows] = assay_p(counts, shotgun, model.generations, rows)
+    return {"p_ancient": ancient, "p_assay": assay}
 
 
-def fit_block(model: Model, source: CountBlock, rows: slice) -> Block:
+def _tally(results: dict[str, NDArray]) -> dict:
+    return {"status": Counter(results["status"].tolist()), "at_bound": int(results["at_bound"].sum())}
+
+
+def fit_block(model: Model, source: CountBlock) -> Block:
     sites, counts = source.sites(), source.counts()
     results = _fit(model, counts, filter_status(sites, counts, model.generations, model.options))
-    # The last 8 of 24 bits are far below the fit's tolerance, and would not compress.
-    results["s"].view(np.uint32)[...] &= 0xFFFFFF00
     n, d = counts.totals()
     arrays = {
         **{name: getattr(sites, name) for name in ("chrom", "pos", "id", "other_allele", "effect_allele")},
@@ -84,17 +95,25 @@ def fit_block(model: Model, source: CountBlock, rows: slice) -> Block:
         "sample_size": counts.sample_size,
         "count": counts.allele_count,
         **results,
+        **_check_artefacts(model, source, counts, results["log_p_model"]),
     }
-    return Block(arrays, _tally(results, rows))
+    return Block(arrays, _tally(results))
 
 
-def shuffle_block(model: Model, source: CountBlock, rows: slice, store: Path, permutation: int) -> Block:
+def shuffle_block(model: Model, source: CountBlock, rows: slice, shuffled: Arrays) -> Block:
     """Fit the SNPs that the real scan did, with the dates shuffled."""
-    counts = source.shuffled((model.options.seed, permutation))
-    status = read_rows(store / "status", rows)
+    counts = source.shuffled((model.options.seed, shuffled.permutation))
+    status = replace(shuffled, permutation=0).read("status", rows)
     status[status == "not_converged"] = OK
     status[(status == OK) & is_one_generation(counts)] = "one_generation"
     results = _fit(model, counts, status)
-    del results["s"], results["initial_freq"]
-    arrays = {f"shuffled_{name}": values for name, values in results.items()}
-    return Block(arrays, _tally(results, rows), leading=(permutation - 1,))
+    arrays = {shuffled.stored_name(name): values for name, values in results.items() if name in RESULTS}
+    return Block(arrays, _tally(results), shuffled.leading)
+
+
+def pilot_block(model: Model, source: CountBlock) -> Block:
+    """Store nothing, and return the fitted SNPs' places and scores."""
+    sites, counts = source.sites(), source.counts()
+    results = _fit(model, counts, filter_status(sites, counts, model.generations, model.options))
+    columns = {"chrom": sites.chrom, "pos": sites.pos, **{name: results[name] for name in SCORED}}
+    return Block({}, {name: values[results["status"] == OK].tolist() for name, values in columns.items()})

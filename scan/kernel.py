@@ -14,8 +14,9 @@ from numpy.typing import ArrayLike, NDArray
 from .bmws import Series
 from .newton import Parameters
 from .null import normal_score
-from .optimise import maximise
+from .optimise import Point, maximise
 from .options import DEFAULT_NE, Options
+from .scores import project
 
 
 class Fits(NamedTuple):
@@ -26,20 +27,30 @@ class Fits(NamedTuple):
     lr: NDArray
     log_p: NDArray
     converged: NDArray
+    score: NDArray  # [SNP, direction]: see `scores`
+    information: NDArray
+    heterozygosity: NDArray
 
 
-@partial(jax.jit, static_argnames=("rounds", "components"), compiler_options={"xla_cpu_prefer_vector_width": 512})
-def _fit_tile(series: Series, smoothing: Array, stragglers: Array, rounds: int | None, components: int) -> tuple:
+_compile = partial(jax.jit, compiler_options={"xla_cpu_prefer_vector_width": 512})
+# Compiled apart from the fit, which then serves any number of directions.
+_project_tile = _compile(project)
+
+
+@partial(_compile, static_argnames=("rounds", "components"))
+def _fit_tile(
+    series: Series, smoothing: Array, stragglers: Array, rounds: int | None, components: int
+) -> tuple[tuple, Point]:
     # The first phase is the neutral fit and the last the joint one, whatever estimates s between them.
     only_prior, only_s, both = (0.0, 1.0), (1.0, 0.0), (1.0, 1.0)
     phases = jnp.array([*([only_prior, only_s] * rounds if rounds else [only_prior]), both], jnp.float32)
     points, converged = maximise(series, smoothing, Parameters(*phases.T), stragglers, components)
-    neutral, estimate = (jax.tree.map(itemgetter(phase), points) for phase in (0, -2 if rounds else -1))
+    neutral, estimate, joint = (jax.tree.map(itemgetter(phase), points) for phase in (0, -2 if rounds else -1, -1))
     # The joint fit climbs from the neutral one, so only rounding can put it lower.
-    lr = jnp.maximum(2 * (neutral.cost - points.cost[-1]), 0)
+    lr = jnp.maximum(2 * (neutral.cost - joint.cost), 0)
     log_p = log_ndtr(-normal_score(lr, neutral.curvature, smoothing))
     frequency = jax.nn.sigmoid(estimate.parameters.log_odds)
-    return estimate.parameters.s.T, frequency, lr, log_p, converged.all(axis=0) & jnp.isfinite(log_p)
+    return (estimate.parameters.s.T, frequency, lr, log_p, converged.all(axis=0) & jnp.isfinite(log_p)), joint
 
 
 def _tile_width(cells: int, snps: int) -> int:
@@ -65,11 +76,12 @@ def fit(
     log10_lambda: float = Options.log10_lambda,
     rounds: int | None = Options.rounds,
     components: int = Options.components,
+    shapes: NDArray | None = None,
 ) -> Fits:
     """Fit s(t) to allele counts [SNP, sample], in this process and with no filters.
 
     `generations` gives each column's generation before the present, oldest first. `ne` is a number, or one
-    for each generation after the oldest, in the same order.
+    for each generation after the oldest, in the same order. `shapes` are the directions to score, if any.
     """
     n, d = np.asarray(sample_size, np.float32), np.asarray(count, np.float32)
     times = np.asarray(generations[0] - np.asarray(generations), np.int32)
@@ -83,7 +95,10 @@ def fit(
     d = np.where(flip[:, None], n - d, d)
 
     frequency, lr, log_p = np.empty((3, len(n)), np.float32)
-    fits = Fits(np.empty((len(n), transitions), np.float32), frequency, lr, log_p, np.empty(len(n), bool))
+    directions = jnp.asarray(np.zeros((transitions, 0)) if shapes is None else shapes, jnp.float32)
+    score, information = np.empty((2, len(n), directions.shape[1]), np.float32)
+    s, converged = np.empty((len(n), transitions), np.float32), np.empty(len(n), bool)
+    fits = Fits(s, frequency, lr, log_p, converged, score, information, np.zeros(len(n), np.float32))
     width, waiting = _tile_width(transitions * components, len(n)), np.arange(len(n))
     while len(waiting):
         # A tile leaves its slowest SNPs behind, to be fitted again among their like.
@@ -92,12 +107,14 @@ def fit(
             rows = waiting[start : start + width]
             tile = np.zeros((2, transitions + 1, width), np.float32)
             tile[0, times, : len(rows)], tile[1, times, : len(rows)] = n[rows].T, d[rows].T
-            results = _fit_tile(
-                Series(tile[0], tile[1], chromosomes, sampled), smoothing, stragglers, rounds, components
-            )
-            for whole, part in zip(fits, results, strict=True):
+            series = Series(tile[0], tile[1], chromosomes, sampled)
+            results, joint = _fit_tile(series, smoothing, stragglers, rounds, components)
+            if shapes is not None:
+                results += _project_tile(joint, series.sample_size, directions)
+            for whole, part in zip(fits, results, strict=False):
                 whole[rows] = np.asarray(part)[: len(rows)]
         waiting = waiting[~fits.converged[waiting] & (stragglers > 0)]
-    np.negative(fits.s, out=fits.s, where=flip[:, None])
+    for signed in (fits.s, fits.score):
+        np.negative(signed, out=signed, where=flip[:, None])
     fits.initial_frequency[flip] = 1 - fits.initial_frequency[flip]
     return fits

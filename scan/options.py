@@ -1,52 +1,62 @@
 """A scan's options and limits."""
 
 import math
-from dataclasses import dataclass
-from numbers import Integral, Real
+from collections.abc import Mapping
+from dataclasses import dataclass, fields
+from numbers import Integral
 from os import PathLike
+from typing import Any
 
-from ..deploy.errors import InputError
+from ..deploy.errors import check_number
 
 S_LIMIT = 0.2
 DEFAULT_NE = 10_000
+# The paper's Bernstein degree M: each of its components is Beta(1 + Mx, 1 + M(1 - x)) for an x in [0, 1].
+PRIOR_DEGREE = 100
 MOST_GENERATIONS = 20_000
 # Generations times components, which sets a worker's memory.
 MOST_CELLS = 250_000
 # float32 holds whole numbers exactly up to here.
 MOST_ALLELES = 2**24
 NE_RANGE = (10, 1e10)
-
-
-def _check(name: str, value: object, low: float, high: float, kind: type = Real) -> None:
-    if not (isinstance(value, kind) and low <= value <= high):  # type: ignore[operator]
-        noun = "whole number" if kind is Integral else "number"
-        raise InputError(f"--{name.replace('_', '-')} must be a {noun} from {low:g} to {high:g}, not {value}")
+BACKGROUNDS = ("auto", "genome", "none")
+TABLES = ("snps", "trajectories", "windows", "regions")
+FAMILY_WISE_RATE = 0.05
+MERGE_DISTANCE = 500_000
 
 
 @dataclass(frozen=True)
 class Options:
     """All that decides a scan's results, beside its input."""
 
-    ne: float | str | PathLike = DEFAULT_NE
+    ne: float | str | PathLike = DEFAULT_NE  # a number, a file or "estimate"
     generation_time: float = 29
     log10_lambda: float = 4.5
     rounds: int | None = None
     components: int = 1
     min_maf: float = 0.1
     max_missing: float = 0.9
-    ploidy: str = "auto"
     permutations: int = 1
     seed: int = 0
 
     def __post_init__(self) -> None:
         if not isinstance(self.ne, str | PathLike):
-            _check("ne", self.ne, *NE_RANGE)
-        _check("generation_time", self.generation_time, 1e-4, 1000)
-        _check("log10_lambda", self.log10_lambda, 0, 10)
+            check_number("ne", self.ne, *NE_RANGE)
+        check_number("generation_time", self.generation_time, 1e-4, 1000)
+        check_number("log10_lambda", self.log10_lambda, 0, 10)
         if self.rounds is not None:
-            _check("rounds", self.rounds, 1, 50, Integral)
-        _check("components", self.components, 1, 501, Integral)
-        _check("min_maf", self.min_maf, 0, 0.5)
-        _check("max_missing", self.max_missing, 0, 1)
-        _check("permutations", self.permutations, 0, 1000, Integral)
-        _check("seed", self.seed, 0, math.inf, Integral)
+            check_number("rounds", self.rounds, 1, 50, Integral)
+        check_number("components", self.components, 1, 501, Integral)
+        check_number("min_maf", self.min_maf, 0, 0.5)
+        check_number("max_missing", self.max_missing, 0, 1)
+        check_number("permutations", self.permutations, 0, 1000, Integral)
+        check_number("seed", self.seed, 0, math.inf, Integral)
+
+    @classmethod
+    def from_record(cls, recorded: Mapping[str, Any]) -> "Options":
+        """From a store's options, which include those for reading its input."""
+        return cls(**{field.name: recorded[field.name] for field in fields(cls) if field.name in recorded})
+
+    @property
+    def estimates_ne(self) -> bool:
+        return self.ne == "estimate"

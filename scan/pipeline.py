@@ -1,32 +1,26 @@
 """The scan's stages, in order."""
 
 from collections import Counter
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
+from numpy.typing import NDArray
 
-from ..deploy import (
-    Cluster,
-    InputError,
-    Output,
-    Variable,
-    block_tasks,
-    claim,
-    fingerprint,
-    open_cluster,
-    open_store,
-    run_stage,
-)
+from ..deploy import Cluster, InputError, Output, block_tasks, claim, fingerprint, open_cluster, open_store, run_stage
 from ..genotypes.formats import Paths, existing_paths
+from ..genotypes.reading import Reading
 from . import store
-from .blocks import Model, fit_block, shuffle_block
+from .blocks import fit_block, shuffle_block
+from .calibrating import calibrate_and_finish, stage_names
 from .filters import OK, REASONS
 from .inputs import Input, read_input
-from .options import MOST_CELLS, Options
+from .options import DEFAULT_NE, MOST_CELLS, Options
+from .pilot import choose_model
+from .store import Arrays, Model
 from .timeline import population_sizes
 
 if TYPE_CHECKING:
@@ -41,67 +35,57 @@ def _block_size(model: Model, gpu: bool) -> int:
 
 def _summarise(tallies: list[dict[str, Any]]) -> dict[str, Any]:
     statuses = sum((Counter(tally["status"]) for tally in tallies), Counter[str]())
-    best = sorted((hit for tally in tallies for hit in tally["best"]), key=lambda hit: -hit[0])
     return {
         "status": {status: statuses[status] for status in (OK, *REASONS)},
         "at_bound": sum(tally["at_bound"] for tally in tallies),
-        "best_rows": [row for _, row in best[:10]],
     }
 
 
-def _run(cluster: Cluster, output: Output, data: Input, model: Model, block_size: int | None) -> None:
-    blocks, permutations = data.open(cluster, output.path), range(1, model.options.permutations + 1)
-    size = output.block_size(block_size, _block_size(model, cluster.gpus > 0))
-    rows = [slice(start, min(start + size, blocks.snps)) for start in range(0, blocks.snps, size)]
-    coordinates = {
-        "generation": np.arange(model.generations[0] - 1, model.generations[-1] - 1, -1),
-        "sampled_generation": model.generations,
-    } | ({"permutation": np.array(permutations)} if permutations else {})
-    variables = store.SITES | store.RESULTS | store.SERIES | (store.SHUFFLED if permutations else {})
-    variables |= {name: Variable((name,), np.int64, values) for name, values in coordinates.items()}
-    variables["ne"] = Variable(("generation",), float, model.ne)
-    sizes = {"snp": blocks.snps, **{name: len(values) for name, values in coordinates.items()}}
-    output.define(variables, sizes, {"snp": size, "permutation": 1})
-    output.plan(dict.fromkeys(["fit", *(f"shuffle-{number}" for number in permutations)], len(rows)))
+def _run(cluster: Cluster, output: Output, data: Input, ne: NDArray, options: Options, block_size: int | None) -> None:
+    if "fit" in output.manifest["stages"] and "calibration" not in output.manifest["layout"]:
+        raise InputError(f"{output.path} was begun by a paleosweep that did not calibrate; delete it, and scan again")
+    output.settle("calibration", {"background": "auto", "exclude": []})
+    blocks = data.open(cluster, output.path)
+    model = choose_model(cluster, output, blocks, data.generations, ne, options)
+    store.define(output, model, blocks.snps, output.block_size(block_size, _block_size(model, cluster.gpus > 0)))
+    spans = Arrays(output.path).blocks()
+    shuffles = {f"shuffle-{number}": Arrays(output.path, number) for number in range(1, options.permutations + 1)}
+    output.plan(dict.fromkeys(["fit", *shuffles, *stage_names(model)], len(spans)))
 
-    def stage(name: str, function: Any, **arguments: Any) -> dict[str, Any]:
-        tasks = block_tasks([partial(function, model, blocks.block(span), span, **arguments) for span in rows])
-        return _summarise(run_stage(cluster, output, name, tasks))
+    def stage(name: str, functions: list) -> dict[str, Any]:
+        return _summarise(run_stage(cluster, output, name, block_tasks(functions)))
 
-    summary = stage("fit", fit_block)
-    if not summary["status"][OK]:
-        counted = "; ".join(f"{count:,} {REASONS[status]}" for status, count in summary["status"].items() if count)
+    scans = [stage("fit", [partial(fit_block, model, blocks.block(rows)) for rows in spans])]
+    if not scans[0]["status"][OK]:
+        counted = "; ".join(f"{count:,} {REASONS[status]}" for status, count in scans[0]["status"].items() if count)
         raise InputError(f"no SNP is left to fit: {counted}")
-    shuffled = [stage(f"shuffle-{k}", shuffle_block, store=output.path, permutation=k) for k in permutations]
-    output.finish(
-        {"conventions": store.CONVENTIONS, "samples": blocks.samples, "summary": summary, "shuffled": shuffled}
-    )
+    for name, shuffled in shuffles.items():
+        scans.append(stage(name, [partial(shuffle_block, model, blocks.block(rows), rows, shuffled) for rows in spans]))
+    output.settle("fitted", {"samples": blocks.samples, "scans": scans})
+    calibrate_and_finish(cluster, output, model)
 
 
-def scan(
-    input: Paths,
-    *,
-    out: str | PathLike,
-    samples: str | PathLike | None = None,
-    block_size: int | None = None,
-    **options: Any,
-) -> "xarray.Dataset":
+def scan(input: Paths, *, out: str | PathLike, block_size: int | None = None, **options: Any) -> "xarray.Dataset":
     """Scan a genotype store, genotype files or a count table into the store `out`, or resume doing so.
 
-    The keywords of `Options` set up the model and the filters. The rest go to `open_cluster`.
+    The keywords of `Reading` say how to read the input, and those of `Options` set up the model and the filters.
+    The rest go to `open_cluster`.
     """
+    reading = Reading.take(options)
     chosen = Options(**{name: options.pop(name) for name in asdict(Options()) if name in options})
     with open_cluster(Path(out).parent, **options) as cluster:
-        data = read_input(existing_paths(input), Path(samples) if samples else None, chosen)
-        ne = population_sizes(chosen, np.arange(data.generations[0] - 1, data.generations[-1] - 1, -1))
+        data = read_input(existing_paths(input), reading, chosen)
+        assumed = replace(chosen, ne=DEFAULT_NE) if chosen.estimates_ne else chosen
+        ne = population_sizes(assumed, np.arange(data.generations[0] - 1, data.generations[-1] - 1, -1))
         if len(ne) * chosen.components > MOST_CELLS:
             raise InputError(f"over {len(ne):,} generations, --components can be at most {MOST_CELLS // len(ne)}")
-        # A file of sizes is known by its values, wherever it lies.
-        recorded = {name: np.asarray(value).item() for name, value in asdict(chosen).items()}
-        recorded["ne"] = ne[0] if (ne == ne[0]).all() else f"varying, {fingerprint(str(ne.tolist()))[:16]}"
+        recorded = {name: np.asarray(value).item() for name, value in asdict(chosen).items()} | reading.recorded()
+        if not chosen.estimates_ne:
+            # A file of sizes is known by its values, wherever it lies.
+            recorded["ne"] = ne[0] if (ne == ne[0]).all() else f"varying, {fingerprint(str(ne.tolist()))[:16]}"
         with claim(out, store.KIND, data.fingerprint, recorded) as output:
             if not output.whole:
-                _run(cluster, output, data, Model(data.generations, ne, chosen), block_size)
+                _run(cluster, output, data, ne, chosen, block_size)
             elif any(output.path.glob("*.zarr")):
                 # The conversion kept inside the run may need repair even if the run does not.
                 data.open(cluster, output.path)

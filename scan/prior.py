@@ -7,9 +7,8 @@ import jax.numpy as jnp
 from jax import Array, lax
 
 from .bmws import Mixture, Series
+from .options import PRIOR_DEGREE as DEGREE
 
-# The paper's Bernstein degree M: each of its components is Beta(1 + Mx, 1 + M(1 - x)) for an x in [0, 1].
-DEGREE = 100
 LOG_ODDS_LIMIT = math.log(DEGREE + 1)
 
 

@@ -1,11 +1,20 @@
 """The arrays of a scan's store."""
 
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 from numcodecs import Blosc
+from numpy.typing import NDArray
 
 from ..deploy import Variable
+from ..deploy.chunks import describe_array, read_rows
+from .directions import Directions
+from .options import Options
+
+if TYPE_CHECKING:
+    from ..deploy import Output
 
 KIND = "scan"
 CONVENTIONS = (
@@ -13,29 +22,103 @@ CONVENTIONS = (
     "N counts diploid individuals. Dates are years before 1950. Generations count back from the present, "
     "and s at generation g acts between g + 1 and g."
 )
+_FAST = Blosc("lz4", 5, Blosc.SHUFFLE)
 
-# SITES and RESULTS are the columns of the snps table, in order.
+
+def _per_snp(dtype: Any, *names: str) -> dict[str, Variable]:
+    return dict.fromkeys(names, Variable(("snp",), dtype))
+
+
 SITES = {
-    "chrom": Variable(("snp",), str),
-    "pos": Variable(("snp",), np.int64),
-    **{name: Variable(("snp",), str) for name in ("id", "other_allele", "effect_allele")},
-    "n": Variable(("snp",), np.int32),
-    "freq": Variable(("snp",), np.float32),
-}
-RESULTS = {
-    **{name: Variable(("snp",), np.float32) for name in ("s_mean", "s_rms", "lr")},
-    **{name: Variable(("snp",), np.float64) for name in ("p", "neg_log10_p")},
-    "status": Variable(("snp",), str),
-    "at_bound": Variable(("snp",), bool),
+    **_per_snp(str, "chrom", "id", "other_allele", "effect_allele"),
+    **_per_snp(np.int64, "pos"),
+    **_per_snp(np.int32, "n"),
+    **_per_snp(np.float32, "freq"),
 }
 SERIES = {
     **{
         name: Variable(("snp", "sampled_generation"), np.int32, compressor=Blosc("lz4", 5, Blosc.BITSHUFFLE))
         for name in ("sample_size", "count")
     },
-    "s": Variable(("snp", "generation"), np.float32, compressor=Blosc("lz4", 5, Blosc.SHUFFLE)),
-    "initial_freq": Variable(("snp",), np.float32),
+    "s": Variable(("snp", "generation"), np.float32, compressor=_FAST),
+    **_per_snp(np.float32, "initial_freq", "p_ancient", "p_assay"),
 }
-SHUFFLED = {
-    f"shuffled_{name}": replace(variable, dimensions=("permutation", "snp")) for name, variable in RESULTS.items()
+# The real scan and each shuffled one have their own.
+RESULTS = {
+    **_per_snp(np.float32, "s_mean", "s_rms", "lr", "log_p_model", "heterozygosity"),
+    **{name: Variable(("snp", "direction"), np.float32, compressor=_FAST) for name in ("score", "information")},
+    **_per_snp(str, "status"),
+    **_per_snp(bool, "at_bound"),
+    **_per_snp(np.float64, "p", "neg_log10_p", "p_change"),
 }
+_DIRECTIONS = {
+    "direction_shape": ("generation", "direction"),
+    "direction_penalty": ("direction",),
+    "direction_drift": ("direction", "other_direction"),
+}
+
+
+@dataclass(frozen=True)
+class Model:
+    """What all of a scan's SNPs share."""
+
+    generations: NDArray  # the sampled ones, oldest first
+    ne: NDArray  # of each generation after the oldest
+    options: Options
+    directions: Directions
+
+    @classmethod
+    def read(cls, path: Path, recorded: dict[str, Any]) -> "Model":
+        generations, ne, *directions = (read_rows(path / name) for name in ("sampled_generation", "ne", *_DIRECTIONS))
+        return cls(generations, ne, Options.from_record(recorded), Directions(*directions))
+
+
+def define(output: "Output", model: Model, snps: int, block_size: int) -> None:
+    permutations = model.options.permutations
+    coordinates = {
+        "generation": np.arange(model.generations[0] - 1, model.generations[-1] - 1, -1),
+        "sampled_generation": model.generations,
+    }
+    variables = SITES | SERIES | RESULTS
+    if permutations:
+        coordinates["permutation"] = np.arange(1, permutations + 1)
+        for name, variable in RESULTS.items():
+            variables[f"shuffled_{name}"] = replace(variable, dimensions=("permutation", *variable.dimensions))
+    variables |= {name: Variable((name,), np.int64, values) for name, values in coordinates.items()}
+    variables["ne"] = Variable(("generation",), float, model.ne)
+    for (name, dimensions), values in zip(_DIRECTIONS.items(), model.directions, strict=True):
+        variables[name] = Variable(dimensions, float, values)
+    sizes = {name: len(values) for name, values in coordinates.items()}
+    sizes |= {"snp": snps, "direction": len(model.directions.penalty)}
+    output.define(variables, sizes, {"snp": block_size, "permutation": 1})
+
+
+@dataclass(frozen=True)
+class Arrays:
+    """The real scan in a store, or one of its shuffled ones. It is only a path, and so cheap to send to a worker."""
+
+    path: Path
+    permutation: int = 0
+
+    @property
+    def leading(self) -> tuple[int, ...]:
+        return (self.permutation - 1,) if self.permutation else ()
+
+    def stored_name(self, name: str) -> str:
+        return f"shuffled_{name}" if self.permutation and name in RESULTS else name
+
+    def __contains__(self, name: str) -> bool:
+        return (self.path / self.stored_name(name)).exists()
+
+    def blocks(self) -> list[slice]:
+        layout = describe_array(self.path / "id")
+        (snps,), (size,) = layout["shape"], layout["chunks"]
+        return [slice(start, min(start + size, snps)) for start in range(0, snps, size)]
+
+    def read(self, name: str, rows: slice | NDArray = slice(None)) -> NDArray:
+        if isinstance(rows, slice):
+            return read_rows(self.path / self.stored_name(name), rows, self.leading if name in RESULTS else ())
+        order, blocks = np.argsort(rows, kind="stable"), self.blocks()
+        groups = np.split(rows[order], np.searchsorted(rows[order], [block.start for block in blocks[1:]]))
+        wanted = [(block, own) for block, own in zip(blocks, groups, strict=True) if len(own)] or [(blocks[0], rows)]
+        return np.concatenate([self.read(name, block)[own - block.start] for block, own in wanted])[np.argsort(order)]

@@ -3,6 +3,7 @@
 import numpy as np
 
 from paleosweep.scan import fit
+from paleosweep.scan.directions import find_directions
 from paleosweep.scan.simulation import wright_fisher
 
 
@@ -36,3 +37,9 @@ def either_way(largest):
 def fit_grid(n, d, **options):
     sampled = np.flatnonzero(n.any(axis=0))
     return fit(n[:, sampled], d[:, sampled], sampled[-1] - sampled, **options)
+
+
+def directions_for(n, ne=10_000, log10_lambda=4.5):
+    sampled = np.flatnonzero(n.any(axis=0))
+    sizes = np.broadcast_to(ne, sampled[-1] - sampled[0])
+    return find_directions(n[:, sampled].mean(axis=0), sampled[-1] - sampled, sizes, log10_lambda)

@@ -91,12 +91,12 @@ def test_names_stay_text_in_spreadsheets(run, tmp_path):
 @pytest.mark.parametrize(
     ("arguments", "message"),
     [
-        ("scan cohort.geno --out o", "needs --samples"),
+        ("scan cohort.geno --out o", "give --samples"),
         ("scan absent.vcf --out o", "does not exist"),
         ("scan cohort.geno --samples absent --out o", "absent: No such file"),
-        ("scan cohort.snp --samples samples.tsv --out o", "is not a .vcf"),
+        ("scan cohort.snp --samples samples.tsv --out o", "--samples is for genotypes"),
         ("scan cohort.geno cohort.geno --samples samples.tsv --out o", "given twice"),
-        ("scan . --out o", "is not a paleosweep store"),
+        ("scan . --out o", "is not a .*store"),
         ("scan cohort.geno --samples samples.tsv --out o --ne 0", "--ne must be"),
         ("scan cohort.geno --samples samples.tsv --out o --min-maf nan", "--min-maf must be"),
         ("scan cohort.geno --samples samples.tsv --out o --generation-time 0.01", "sample S4 .* the limit"),

@@ -3,7 +3,7 @@ import pytest
 
 from tests import reference
 from tests.oracles import PlainFit
-from tests.series import either_way, fit_grid, regular_design, simulate
+from tests.series import directions_for, either_way, fit_grid, regular_design, simulate
 
 DESIGN = regular_design(41, 300, 5)
 
@@ -90,7 +90,7 @@ def test_erratic_counts_never_give_a_bad_value_unmarked(ne):
     random = np.random.default_rng(0)
     n = (DESIGN > 0) * (10 ** random.uniform(-1, 4, (500, len(DESIGN)))).astype(int)
     n[:, [0, -1]] += 1
-    fits = fit_grid(n, random.binomial(n, random.beta(0.3, 0.3, n.shape)), ne=ne)
+    fits = fit_grid(n, random.binomial(n, random.beta(0.3, 0.3, n.shape)), ne=ne, shapes=directions_for(n, ne).shape)
     assert fits.converged.mean() > 0.97
     assert all(np.isfinite(values[fits.converged]).all() for values in fits)
     assert (fits.lr[fits.converged] >= 0).all()

@@ -47,7 +47,7 @@ def test_every_copy_of_the_uk_data_finds_lactase_persistence(scan, shared, tmp_p
     assert (best.id, best.effect_allele) == ("rs4988235", "A")
     assert 0.07 <= best.s_mean <= 0.095
     fitted = first[first.status == "ok"]
-    assert (len(first), len(fitted)) == (1256, 680)
+    assert (len(first), len(fitted)) == (1256, 678)
     assert fitted.notna().all(axis=None)
     assert (fitted.lr >= 0).all()
     for table in tables[1:]:

@@ -3,6 +3,7 @@ import pandas as pd
 import pytest
 from scipy import stats
 
+from paleosweep.scan.places import is_background
 from paleosweep.scan.windows import gamma_p, windows
 
 
@@ -22,19 +23,27 @@ def test_windows_match_a_plain_loop():
             simes = stats.false_discovery_control(part.p).min()
             expected.append((name, part.pos.min(), part.pos.max(), part.s_rms.mean(), simes, part.p.idxmin()))
     expected = pd.DataFrame(expected, columns=["chrom", "start", "end", "s_rms", "p", "lead"])
-    found = windows(snps).sort_values(["chrom", "start"], ignore_index=True)
+    found = windows(snps, True).sort_values(["chrom", "start"], ignore_index=True)
     pd.testing.assert_frame_equal(found[expected.columns], expected, check_dtype=False)
     shape, _, scale = stats.gamma.fit(expected.s_rms, floc=0, method="MM")
     np.testing.assert_allclose(found.p_gamma, stats.gamma.sf(expected.s_rms, shape, scale=scale), atol=2e-3)
 
 
-@pytest.mark.parametrize(("sizes", "spacing", "count"), [([4000], 10**5, 399), ([6000], 100, 599), ([5], 100, 0)])
-def test_without_a_background_p_values_are_empty(sizes, spacing, count, caplog):
-    caplog.set_level("WARNING")
-    found = windows(fitted(sizes, spacing))
+@pytest.mark.parametrize(("size", "count"), [(4000, 399), (5, 0)])
+def test_without_a_background_p_values_are_empty(size, count):
+    found = windows(fitted([size], 100), False)
     assert len(found) == count
     assert found[["p", "p_gamma"]].isna().all(axis=None)
-    assert "left empty" in caplog.text
+
+
+@pytest.mark.parametrize(
+    ("sizes", "spacing", "expected"),
+    [([4000], 10**5, False), ([6000], 100, False), ([3000, 3000], 20_000, True), ([6000], 0, False)],
+)
+def test_a_background_needs_many_snps_over_a_long_way(sizes, spacing, expected):
+    snps = fitted(sizes, spacing)
+    assert is_background(snps.chrom, snps.pos.to_numpy()) == expected
+    assert is_background(snps.chrom, np.full(len(snps), -1)) == (len(snps) >= 5000)
 
 
 def test_gamma_fit_reproduces_a_published_scan(shared):
