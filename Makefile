@@ -1,7 +1,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(abspath $(VENV))/bin
-FOLDERS := cli deploy genotypes scan
+FOLDERS := cli deploy genotypes scan spatial
 
 .PHONY: demo test lint install
 

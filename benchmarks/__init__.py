@@ -5,6 +5,6 @@ import os
 USER_ENVIRONMENT = dict(os.environ)
 os.environ["OPENBLAS_NUM_THREADS"] = "1"
 
-from paleosweep.deploy.worker import jax_environment  # noqa: E402
+from paleosweep.deploy import jax_environment  # noqa: E402
 
 os.environ.update(jax_environment())

@@ -13,6 +13,7 @@ from ..deploy.errors import PaleosweepError
 from . import input_commands, scan_commands
 from .export_command import export
 from .options import PATH, cluster_options
+from .spatial_commands import spatial
 
 
 class _Commands(click.Group):
@@ -48,7 +49,7 @@ def main() -> None:
     click.get_current_context().with_resource(show_progress())
 
 
-for command in (*input_commands.COMMANDS, *scan_commands.COMMANDS, export):
+for command in (*input_commands.COMMANDS, *scan_commands.COMMANDS, spatial, export):
     main.add_command(command)
 
 

@@ -60,14 +60,14 @@ class _Display(logging.Handler):
         if sys.stderr.isatty():
             if self._bar is None:
                 bar = Progress(
-                    TextColumn(f"{name:<10}"), BarColumn(), TextColumn("{task.description}"), console=self._console
+                    TextColumn(f"{name:<22}"), BarColumn(), TextColumn("{task.description}"), console=self._console
                 )
                 self._bar = bar, bar.add_task(text, total=total)
                 bar.start()
             self._bar[0].update(self._bar[1], completed=done, description=text)
             if stage.complete:
                 self.close()
-        elif stage.complete or time.monotonic() - stage.printed > _SECONDS_BETWEEN_LINES:
+        elif stage.complete or (total > 1 and time.monotonic() - stage.printed > _SECONDS_BETWEEN_LINES):
             stage.printed = time.monotonic()
             self._console.print(f"{time.strftime('%H:%M:%S')} {name}: {text}")
 

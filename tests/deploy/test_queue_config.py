@@ -4,10 +4,10 @@ from importlib.resources import files
 import pytest
 
 from paleosweep.deploy import InputError, job_script
+from paleosweep.deploy.compilers import jax_environment
 from paleosweep.deploy.jobqueue import QueueLauncher
 from paleosweep.deploy.network import scheduler_options
 from paleosweep.deploy.queue_config import read_queue_config, walltime_seconds
-from paleosweep.deploy.worker import jax_environment
 
 
 @pytest.fixture

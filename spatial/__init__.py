@@ -1,0 +1,5 @@
+"""The spatial model: where an allele arose, and how it spread."""
+
+import lazy_loader
+
+__getattr__, __dir__, __all__ = lazy_loader.attach_stub(__name__, __file__)
