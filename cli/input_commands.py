@@ -58,8 +58,7 @@ _site_options = together(
     click.option("--autosomes", type=int, help="How many the species has, if X and the rest are numbered after them."),
 )
 sample_options = together(_samples_option, _table_options, _allow_option, _ploidy_option)
-reading_options = together(_samples_option, _ploidy_option)
-_reading_options = together(
+reading_options = together(
     sample_options,
     _site_options,
     click.option("--chromosomes", type=click.Choice(CHROMOSOMES), default="autosomes", help="On X, males are haploid."),

@@ -1,18 +1,33 @@
 """What a command says about the samples and variants that it read."""
 
+from collections import Counter
 from pathlib import Path
-from typing import Any
 
 import numpy as np
 import xarray
 
+from ..genotypes.choice import by_rules
+from ..genotypes.reading import Reading
+from ..genotypes.store import GenotypeStore
+from ..genotypes.stored_table import stored_table
 
-def describe_samples(pseudohaploid: int, diploid: int, dropped: dict[str, Any]) -> str:
-    left_out = "".join(f"; {count:,} left out ({reason})" for reason, count in dropped.items())
-    return f"Samples: {pseudohaploid + diploid:,} ({pseudohaploid:,} pseudohaploid, {diploid:,} diploid){left_out}"
+
+def _left_out(dropped: dict[str, int]) -> str:
+    return "".join(f"; {count:,} left out ({reason})" for reason, count in dropped.items())
+
+
+def describe_samples(pseudohaploid: int, diploid: int, dropped: dict[str, int]) -> str:
+    ploidies = f"{pseudohaploid:,} pseudohaploid, {diploid:,} diploid"
+    return f"Samples: {pseudohaploid + diploid:,} ({ploidies}){_left_out(dropped)}"
 
 
 def conversion_summary(data: xarray.Dataset, path: Path) -> str:
     counts = np.bincount(data["sample_ploidy"].to_numpy(), minlength=3)
     samples = describe_samples(counts[1], counts[2], data.attrs["dropped_samples"])
-    return f"{samples}\nVariants: {data.sizes['variants']:,}\nStored in {path}"
+    dropped = {reason.replace("_", " "): count for reason, count in data.attrs.get("dropped_variants", {}).items()}
+    lines = [samples, f"Variants: {data.sizes['variants']:,}{_left_out(dropped)}", f"Stored in {path}"]
+    if by_default := Counter(filter(None, by_rules(stored_table(GenotypeStore(path)), Reading()))):
+        lines.append(
+            f"By default, a scan of them all would use {counts.sum() - by_default.total():,}{_left_out(by_default)}"
+        )
+    return "\n".join(lines)

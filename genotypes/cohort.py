@@ -14,8 +14,8 @@ from .conversion import Conversion
 from .formats import is_genotype_file
 from .reading import TIME_KEYWORDS, Reading
 from .samples import Samples, match_samples
-from .site_choice import SiteChoice
-from .store import GenotypeStore
+from .site_choice import SiteChoice, chosen_rows
+from .store import GenotypeStore, Rows
 from .stored_table import stored_table
 from .tables import Table
 
@@ -43,6 +43,17 @@ class Cohort:
         stated, ids = (self.samples.table.labels(column).str.lower() for column in ("data_type", "id"))
         by_suffix = ids.str.endswith((".sg", ".dg", ".sdg"))
         return np.where(stated.str.contains("shotgun"), stated.str.fullmatch(r"shotgun(\.diploid)?"), by_suffix)
+
+    def rows(self) -> Rows:
+        """The store's variants that regions and lists choose."""
+        store, rows = self.store, range(self.store.variants)
+        if not self.sites.by_place:
+            return rows
+        contigs, chosen = store.read("contig_id").tolist(), []
+        for span, _ in store.pieces(rows):
+            contig, pos, ids = (store.read(f"variant_{name}", span) for name in ("contig", "position", "id"))
+            chosen.append(self.sites.chosen(contigs, contig, pos, ids))
+        return chosen_rows(np.concatenate(chosen), contigs)
 
     def describe(self) -> dict:
         """For a summary, as JSON."""
@@ -80,7 +91,7 @@ class Genotypes:
             reading = replace(reading, autosomes=reading.autosomes or attrs["options"].get("autosomes"))
             content = [attrs["input_fingerprint"], str(attrs["options"]), self._asked.table.cells.to_csv(index=False)]
         else:
-            # Every variant is converted, since ploidy is decided from them all and each keeps its row in a scan.
+            # Every variant is converted, since ploidy is decided from them all anyway.
             self._input = Conversion(paths, reading.for_all_sites())
             self._asked, content = self._input.samples, [self._input.fingerprint]
         self._reading, self._sites = reading, SiteChoice.of(reading)

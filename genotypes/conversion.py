@@ -29,7 +29,7 @@ from .chromosomes import AUTOSOME, kinds
 from .formats import Paths, existing_paths, open_source
 from .reading import TIME_KEYWORDS, Reading
 from .samples import Samples, match_samples, read_matching
-from .site_choice import SiteChoice
+from .site_choice import SiteChoice, none_chosen
 from .source import Segment, Source
 from .stored_table import table_variables
 from .subset import chosen_segments, survey_block
@@ -103,9 +103,7 @@ class Conversion:
             surveys = run_stage(cluster, output, "choose", tasks)
             dropped = sum((Counter(survey["dropped"]) for survey in surveys), dropped)
             if not (segments := chosen_segments(segments, surveys, size)):
-                raise InputError(
-                    f"none of the {dropped.total():,} variants is chosen; they are on {', '.join(contigs[:30])}"
-                )
+                raise none_chosen(dropped.total(), contigs)
         sizes |= {"variants": _length(segments), "alleles": layout.alleles, "ploidy": 2, "filters": 1}
         output.define(store.SITES | store.CALLS, sizes, {"variants": size})
         tasks = conversion_tasks(segments, layout, partial(store_block, with_evidence=not subset))

@@ -30,6 +30,11 @@ def as_pairs(calls: NDArray) -> NDArray:
     return np.ascontiguousarray(calls, np.int8).view(np.uint16)[..., 0]
 
 
+def is_called(pairs: NDArray) -> NDArray:
+    """Whether either allele is known, which is when its sign bit is clear."""
+    return pairs & 0x8080 != 0x8080
+
+
 def decode_in_pieces(
     raw: NDArray, samples: int, decode: Callable[[NDArray], NDArray], variants_per_row: int = 1
 ) -> NDArray:

@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..deploy.errors import InputError
+from .packed import is_called
 
 EVIDENCE = ("heterozygous", "rare_homozygous", "called")
 
@@ -25,7 +26,7 @@ def evidence(calls: NDArray, use: NDArray) -> NDArray:
         references, alternates = (np.bitwise_count(np.packbits(x, axis=1)).sum(axis=1) for x in (reference, alternate))
         rare = alternate
         rare[alternates > references] = reference[alternates > references]
-        for row, found in enumerate(((piece == 0x0001) | (piece == 0x0100), rare, piece & 0x8080 != 0x8080)):
+        for row, found in enumerate(((piece == 0x0001) | (piece == 0x0100), rare, is_called(piece))):
             total[row] += found.view(np.uint8).sum(axis=0, dtype=np.uint8)
     return total
 

@@ -1,6 +1,7 @@
 """Which variants of an input are used. Workers decide this, so it imports nothing heavy."""
 
 import hashlib
+import logging
 import re
 from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
@@ -16,6 +17,8 @@ from ..deploy.errors import InputError
 from .chromosomes import AUTOSOME, bare, kinds
 from .reading import Reading
 from .text import open_text
+
+log = logging.getLogger(__name__)
 
 NOT_CHOSEN, NOT_AUTOSOMAL, NOT_TRANSVERSION = "not_chosen", "not_autosomal", "not_transversion"
 
@@ -68,11 +71,28 @@ def _inside(regions: Regions, names: Iterable[str], pos: NDArray) -> NDArray:
     return inside
 
 
+def _with_places(names: Iterable[str]) -> frozenset[str]:
+    """Names, and the CHROM:POS of those that a scan made up as CHROM:POS:REF:ALT."""
+    return frozenset(form for name in names for form in (name, name.rsplit(":", 2)[0] if name.count(":") > 2 else name))
+
+
 @lru_cache(1)
 def _listed(path: Path, digest: str) -> frozenset[str]:
     """The first word of each line. A list can hold a million, so each worker reads it once instead of being sent it."""
     with open_text(path) as file:
-        return frozenset(word[0] for line in file if (word := re.search(r'[^\s,;"]+', line)))
+        return _with_places(word[0] for line in file if (word := re.search(r'[^\s,;"]+', line)))
+
+
+def none_chosen(variants: int, contigs: Sequence[str]) -> InputError:
+    return InputError(f"none of the {variants:,} variants is chosen; their chromosomes are {', '.join(contigs[:30])}")
+
+
+def chosen_rows(chosen: NDArray, contigs: Sequence[str]) -> NDArray:
+    if not chosen.any():
+        raise none_chosen(len(chosen), contigs)
+    if not chosen.all():
+        log.info("%s of %s variants are chosen", f"{chosen.sum():,}", f"{len(chosen):,}")
+    return np.flatnonzero(chosen)
 
 
 @dataclass(frozen=True)
@@ -91,7 +111,7 @@ class SiteChoice:
             path = Path(reading.snps).absolute()
             snps = path, hashlib.sha256(path.read_bytes()).hexdigest()
         else:
-            snps = None if reading.snps is None else frozenset(reading.snps)
+            snps = None if reading.snps is None else _with_places(reading.snps)
         regions, excluded = _regions(reading.regions), _regions(reading.exclude_regions)
         return cls(regions, excluded, snps, reading.transversions, reading.chromosomes, reading.autosomes)
 

@@ -33,12 +33,12 @@ def _find(store: GenotypeStore, name: str) -> int:
 def read_snp(cohort: Cohort, name: str) -> Snp:
     """The SNP with this ID or CHROM:POS. A pseudohaploid sample gives one allele, and none for a stray heterozygote."""
     store, table = cohort.store, cohort.samples.table
-    rows = slice(row := _find(store, name), row + 1)
+    rows = range(row := _find(store, name), row + 1)
     store.verify(rows)
-    contig, pos, id, alleles = (store.read(f"variant_{x}", rows)[0] for x in ("contig", "position", "id", "allele"))
+    contig, pos, id, alleles = (store.take(f"variant_{x}", rows)[0] for x in ("contig", "position", "id", "allele"))
     if any(alleles[2:]):
         raise InputError(f"{name} has more than two alleles")
-    contigs, calls = store.read("contig_id"), store.read("call_genotype", rows)[0, cohort.columns]
+    contigs, calls = store.read("contig_id"), store.take("call_genotype", rows)[0, cohort.columns]
     diploid = cohort.diploid & two_copies(kinds(contigs, cohort.sites.autosomes)[contig], cohort.sex)
     other, effect = ((calls == allele).sum(axis=1) for allele in (0, 1))
     other, effect = np.where(diploid, [other, effect], [other > 0, effect > 0] & ((other == 0) | (effect == 0)))

@@ -15,6 +15,9 @@ from ..deploy.manifest import damaged, read_finished
 KIND, STAGE = "genotypes", "convert"
 VCF_ZARR_VERSION = "0.4"
 
+# Variants, in ascending order.
+Rows = range | NDArray
+
 SITES = {
     "variant_contig": Variable(("variants",), np.int32),
     "variant_position": Variable(("variants",), np.int64),
@@ -57,20 +60,27 @@ class GenotypeStore:
         return describe_array(self.path / "variant_id")["shape"][0]
 
     @property
-    def _chunk_size(self) -> int:
+    def chunk_size(self) -> int:
         return describe_array(self.path / "variant_id")["chunks"][0]
 
-    def chunk_spans(self, rows: slice = slice(None)) -> list[slice]:
-        """These variants, cut where chunks end."""
-        size, (start, stop, _) = self._chunk_size, rows.indices(self.variants)
-        return [slice(max(first, start), min(first + size, stop)) for first in range(start - start % size, stop, size)]
+    def pieces(self, rows: Rows) -> list[tuple[slice, slice | NDArray]]:
+        """These variants by chunk: for each, a span to read and which of its rows to take."""
+        rows = np.arange(rows.start, rows.stop) if isinstance(rows, range) else rows
+        groups = np.split(rows, np.flatnonzero(np.diff(rows // self.chunk_size)) + 1) if len(rows) else []
+        spans = [slice(int(own[0]), int(own[-1]) + 1) for own in groups]
+        return [
+            (span, slice(None) if len(own) == span.stop - span.start else own - span.start)
+            for span, own in zip(spans, groups, strict=True)
+        ]
 
-    def verify(self, rows: slice) -> None:
+    def verify(self, rows: Rows) -> None:
         """Check every byte that is stored for these variants."""
-        size = self._chunk_size
-        for block in range(rows.start // size, -(-rows.stop // size)):
+        for block in (span.start // self.chunk_size for span, _ in self.pieces(rows)):
             if not is_intact(self.path, STAGE, block):
                 raise damaged(self.path, f"{STAGE}, block {block}")
+
+    def take(self, name: str, rows: Rows) -> NDArray:
+        return np.concatenate([self.read(name, span)[own] for span, own in self.pieces(rows)])
 
     def read(self, name: str, rows: slice = slice(None)) -> NDArray:
         return read_rows(self.path / name, rows)

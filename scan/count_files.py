@@ -16,7 +16,7 @@ from ..genotypes.site_choice import SiteChoice
 from ..genotypes.tables import Table, find_table, read_table
 from ..genotypes.text import open_text
 from .count_table import CountTable
-from .counts import Sites, chosen_sites
+from .counts import Sites, judged_sites
 from .options import MOST_ALLELES, MOST_GENERATIONS
 from .sync import is_sync, read_sync
 from .timeline import TIME_COLUMNS, column_generations, table_generations
@@ -43,7 +43,7 @@ def _sites(table: Table, choice: SiteChoice) -> Sites:
     contig, contigs = pd.factorize(chrom)
     # Whoever counted the alleles has allowed for the copies of each chromosome.
     choice = replace(choice, chromosomes="all")
-    return chosen_sites(choice, contigs, contig, np.nan_to_num(pos, nan=-1).astype(np.int64), ids, other, effect)
+    return judged_sites(choice, contigs, contig, np.nan_to_num(pos, nan=-1).astype(np.int64), ids, other, effect)
 
 
 def _read_rows(table: Table, choice: SiteChoice, generation_time: float) -> CountTable:
@@ -55,7 +55,7 @@ def _read_rows(table: Table, choice: SiteChoice, generation_time: float) -> Coun
         codes = table.cells[column].cat.codes.to_numpy()
         table.refuse(codes != codes[firsts][snp], column, "differs from that SNP's first row")
     entries, lines = (snp, table_generations(table, generation_time), n, count), table.cells.index
-    return CountTable(table.path, _sites(table.rows(firsts), choice), entries, lambda row: f"line {lines[row]}")
+    return CountTable(table.path, _sites(table.rows(firsts), choice), choice, entries, lambda row: f"line {lines[row]}")
 
 
 def _cells(line: str) -> list[str]:
@@ -99,7 +99,7 @@ def _read_diplo_locus(path: Path, start: list[str], reading: Reading, choice: Si
     if (np.diff(generations[np.argsort(columns)]) > 0).any():
         raise InputError(f"the columns of {path} must run from the oldest to the youngest; do the times count forward?")
     n, count = np.transpose([_counts(table, *points[column]) for column in columns], (1, 2, 0))
-    return CountTable.of_columns(path, _sites(table, choice), generations, n, count)
+    return CountTable.of_columns(path, _sites(table, choice), choice, generations, n, count)
 
 
 def read_counts(path: Path, reading: Reading, choice: SiteChoice, generation_time: float) -> CountTable:

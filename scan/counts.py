@@ -1,6 +1,6 @@
 """Allele counts per generation, a block of SNPs at a time: the form that every input takes on a worker."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from itertools import product
 from typing import NamedTuple, Protocol
@@ -9,9 +9,9 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..genotypes.chromosomes import kinds, two_copies
-from ..genotypes.packed import as_calls, as_pairs
-from ..genotypes.site_choice import NOT_AUTOSOMAL, NOT_CHOSEN, NOT_TRANSVERSION, SiteChoice
-from ..genotypes.store import GenotypeStore
+from ..genotypes.packed import as_calls, as_pairs, is_called
+from ..genotypes.site_choice import NOT_AUTOSOMAL, NOT_TRANSVERSION, SiteChoice
+from ..genotypes.store import GenotypeStore, Rows
 
 MULTIALLELIC, POLYPLOID = "multiallelic", "polyploid"
 
@@ -36,7 +36,7 @@ class Sites(NamedTuple):
     excluded: NDArray  # the status of a site that is not fitted whatever its counts, or else ""
 
 
-def chosen_sites(
+def judged_sites(
     choice: SiteChoice,
     contigs: Sequence[str] | NDArray,
     contig: NDArray,
@@ -48,7 +48,6 @@ def chosen_sites(
 ) -> Sites:
     """Sites whose `contig` indexes `contigs`. `faults` are the statuses that their reader gives to some."""
     failed = {
-        NOT_CHOSEN: ~choice.chosen(list(contigs), contig, pos, ids),
         NOT_AUTOSOMAL: choice.off_chromosomes(list(contigs))[contig],
         **faults,
         NOT_TRANSVERSION: choice.off_alleles(other, effect),
@@ -125,7 +124,7 @@ class Members(NamedTuple):
 @dataclass(frozen=True)
 class GenotypeBlock:
     store: GenotypeStore
-    rows: slice
+    rows: Rows
     members: Members
     choice: SiteChoice
 
@@ -133,43 +132,46 @@ class GenotypeBlock:
         self.store.verify(self.rows)
         contigs = self.store.read("contig_id")
         contig, pos, ids, alleles = (
-            self.store.read(f"variant_{name}", self.rows) for name in ("contig", "position", "id", "allele")
+            self.store.take(f"variant_{name}", self.rows) for name in ("contig", "position", "id", "allele")
         )
         faults = {MULTIALLELIC: (many := (alleles[:, 2:] != "").any(axis=1))}
         if "variant_polyploid" in self.store:
-            faults[POLYPLOID] = self.store.read("variant_polyploid", self.rows)
+            faults[POLYPLOID] = self.store.take("variant_polyploid", self.rows)
         other, effect = alleles[:, 0], alleles[:, 1].copy()
         effect[many] = [",".join(filter(None, row)) for row in alleles[many, 1:]]
         unnamed = np.flatnonzero(ids == ".")
         ids[unnamed] = [f"{contigs[contig[row]]}:{pos[row]}:{other[row]}:{effect[row]}" for row in unnamed]
-        return chosen_sites(self.choice, contigs, contig, pos, ids, other, effect, **faults)
+        return judged_sites(self.choice, contigs, contig, pos, ids, other, effect, **faults)
 
-    def _kinds(self) -> dict[str, NDArray]:
-        """The rows to count, by their kind of chromosome."""
-        contig = self.store.read("variant_contig", self.rows)
-        wanted = self.sites().excluded != NOT_CHOSEN if self.choice.by_place else np.ones(len(contig), bool)
+    def _calls(self, columns: NDArray) -> Iterator[tuple[str, NDArray]]:
+        """These samples' calls, in runs of variants that are on one kind of chromosome."""
         kind = kinds(self.store.read("contig_id"), self.choice.autosomes)
-        present = {kind[code] for code in np.unique(contig[wanted])}
-        return {name: wanted & (kind == name)[contig] for name in present}
+        for span, own in self.store.pieces(self.rows):
+            calls, found = next(self.store.chunks("call_genotype", span))[own], self.store.read("variant_contig", span)
+            if len(columns) < calls.shape[1]:
+                calls = as_calls(as_pairs(calls).take(columns, axis=1))
+            starts = np.flatnonzero((own_kind := kind[found[own]])[1:] != own_kind[:-1]) + 1
+            yield from zip(own_kind[[0, *starts]], np.split(calls, starts), strict=True)
 
     def _count(self, place: NDArray) -> Counts:
         """With these places for the members, or -1 to leave one out."""
-        members, used, by_kind = self.members, place >= 0, self._kinds()
-        columns, snps = members.columns[used], len(range(self.store.variants)[self.rows])
-        sample_size, count = np.zeros((2, snps, members.generations), np.int32)
-        called = np.zeros(snps, np.int32)
-        for span in self.store.chunk_spans(self.rows):
-            here = slice(span.start - self.rows.start, span.stop - self.rows.start)
-            if not (found := {kind: rows[here] for kind, rows in by_kind.items() if rows[here].any()}):
-                continue
-            (calls,) = self.store.chunks("call_genotype", span)
-            if len(columns) < calls.shape[1]:
-                calls = as_calls(as_pairs(calls).take(columns, axis=1))
-            for kind, wanted in found.items():
-                rows, diploid = slice(None) if wanted.all() else wanted, members.diploid & two_copies(kind, members.sex)
-                counted = count_alleles(calls[rows], diploid[used], place[used], members.generations)
-                sample_size[here][rows], count[here][rows], called[here][rows] = counted
-        return Counts(sample_size, count, (len(columns) - called) / len(columns))
+        members, used = self.members, place >= 0
+        runs = [
+            count_alleles(
+                calls, (members.diploid & two_copies(kind, members.sex))[used], place[used], members.generations
+            )
+            for kind, calls in self._calls(members.columns[used])
+        ]
+        sample_size, count, called = map(np.concatenate, zip(*runs, strict=True))
+        return Counts(
+            np.ascontiguousarray(sample_size), np.ascontiguousarray(count), (used.sum() - called) / used.sum()
+        )
+
+    def calls_by_sample(self) -> NDArray:
+        """How many of the variants each member has a call at."""
+        return np.sum(
+            [is_called(as_pairs(calls)).sum(axis=0) for _, calls in self._calls(self.members.columns)], axis=0
+        )
 
     def counts(self) -> Counts:
         return self._count(self.members.place)

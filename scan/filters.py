@@ -3,14 +3,13 @@
 import numpy as np
 from numpy.typing import NDArray
 
-from ..genotypes.site_choice import NOT_AUTOSOMAL, NOT_CHOSEN, NOT_TRANSVERSION
+from ..genotypes.site_choice import NOT_AUTOSOMAL, NOT_TRANSVERSION
 from .counts import MULTIALLELIC, POLYPLOID, Counts, Sites, first_failed
 from .options import Options
 
 OK = "ok"
 # In the order that they are tried; a SNP's status is the first that applies.
 REASONS = {
-    NOT_CHOSEN: "not chosen by --region, --exclude-region or --snps",
     NOT_AUTOSOMAL: "not on an autosome (see --chromosomes)",
     MULTIALLELIC: "more than two alleles",
     POLYPLOID: "some sample has more than two copies",

@@ -1,6 +1,7 @@
 """A scan's input, as the driver sees it: genotypes, stored or still to convert, or a file of counts."""
 
 from collections.abc import Callable
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -24,6 +25,7 @@ class Blocks(NamedTuple):
     samples: dict[str, Any]  # for the summary: JSON keywords of `describe_samples`, or none for counts
     date_bp: NDArray | None = None  # of each sample that is used
     cohort: Cohort | None = None
+    not_chosen: int = 0  # variants that regions or a list leave out
 
 
 class Input(NamedTuple):
@@ -44,10 +46,12 @@ def _from_genotypes(genotypes: Genotypes, generation_time: float) -> Input:
         place = np.searchsorted(-generations, -to_generations(date_bp, generation_time)).astype(np.int32)
         members = Members(cohort.columns, place, len(generations), cohort.diploid, cohort.sex, cohort.shotgun)
 
-        def block(rows: slice) -> GenotypeBlock:
-            return GenotypeBlock(cohort.store, rows, members, cohort.sites)
+        chosen, choice = cohort.rows(), replace(cohort.sites, regions={}, excluded_regions={}, snps=None)
 
-        return Blocks(cohort.store.variants, block, cohort.describe(), date_bp, cohort)
+        def block(rows: slice) -> GenotypeBlock:
+            return GenotypeBlock(cohort.store, chosen[rows], members, choice)
+
+        return Blocks(len(chosen), block, cohort.describe(), date_bp, cohort, cohort.store.variants - len(chosen))
 
     return Input(genotypes.fingerprint, generations, open_blocks)
 
@@ -56,15 +60,12 @@ def _from_counts(path: Path, reading: Reading, generation_time: float) -> Input:
     reading.refuse(SAMPLE_KEYWORDS, f"is for genotypes ({SUFFIXES}), and {path.name} is read as counts")
     choice = SiteChoice.of(reading)
     table = read_counts(path, reading, choice, generation_time)
-    return Input(
-        fingerprint(path, *choice.describe()), table.generations, lambda *_: Blocks(table.snps, table.block, {})
-    )
+    blocks = Blocks(table.snps, table.block, {}, not_chosen=table.not_chosen)
+    return Input(fingerprint(path, *choice.describe()), table.generations, lambda *_: blocks)
 
 
-def read_input(paths: list[Path], reading: Reading | Path | None, options: Options) -> Input:
+def read_input(paths: list[Path], reading: Reading, options: Options) -> Input:
     """Check the input as far as can be done quickly."""
-    if not isinstance(reading, Reading):
-        reading = Reading(reading, ploidy=getattr(options, "ploidy", "auto"))
     if holds_genotypes(paths):
         return _from_genotypes(Genotypes(paths, reading), options.generation_time)
     if len(paths) > 1:

@@ -14,7 +14,7 @@ from ..genotypes.reading import Reading
 from ..genotypes.site_choice import SiteChoice
 from ..genotypes.text import open_text
 from .count_table import CountTable
-from .counts import MULTIALLELIC, chosen_sites
+from .counts import MULTIALLELIC, judged_sites
 from .timeline import column_generations
 
 _BASES = np.array(list("ATCG"), object)
@@ -72,5 +72,5 @@ def read_sync(path: Path, reading: Reading, choice: SiteChoice) -> CountTable:
     chrom, pos, other, effect, n, count, many = map(np.concatenate, zip(*parts, strict=True))
     contig, contigs = pd.factorize(chrom)
     ids = np.array([f"{name}:{at}" for name, at in zip(chrom, pos.tolist(), strict=True)], object)
-    named = chosen_sites(choice, contigs, contig, pos, ids, other, effect, **{MULTIALLELIC: many})
-    return CountTable.of_columns(path, named, generations, n, count)
+    named = judged_sites(choice, contigs, contig, pos, ids, other, effect, **{MULTIALLELIC: many})
+    return CountTable.of_columns(path, named, choice, generations, n, count)

@@ -1,0 +1,134 @@
+"""What a scan would use, and what it would cost, without fitting."""
+
+import tempfile
+from dataclasses import asdict, dataclass
+from functools import partial
+from numbers import Integral
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from ..deploy import Cluster, Output, block_tasks, claim, open_cluster, run_stage
+from ..deploy.chunks import read_rows
+from ..deploy.errors import check_number
+from ..genotypes.cohort import Cohort
+from ..genotypes.formats import Paths, existing_paths
+from ..genotypes.pca import OUTLIER_SDS, Components, principal_components
+from ..genotypes.reading import Reading
+from .filters import OK
+from .inputs import Blocks, read_input
+from .inspection_blocks import SNP_COLUMNS, tally_block, time_fits
+from .options import Options
+
+USED = "used"
+_BLOCK_SIZE = 2**15
+_TIMED_SNPS = 1024
+# Measured by benchmarks/inputs.py: the bytes of a finished scan, and its time beyond counting and fitting.
+_BYTES_PER_SNP, _BYTES_PER_RESULT, _BYTES_PER_GENERATION, _BYTES_PER_SAMPLING = 20, 90, 1.6, 0.6
+_OVERHEAD, _START_UP_SECONDS = 1.3, 8
+
+
+@dataclass(frozen=True)
+class Inspection:
+    samples: pd.DataFrame  # with a `status` of "used" or the reason why not; empty for a file of counts
+    snps: pd.DataFrame  # with a `status` of "ok" or the reason why not
+    generations: pd.DataFrame  # the mean number of alleles in each, over the SNPs that would be fitted
+    dropped_samples: dict[str, int]  # by reason, with those that a store never held
+    snps_not_chosen: int  # by regions or a list, and so not in `snps`
+    pca_snps: int
+    cpu_seconds: float
+    disk_bytes: float
+
+    @property
+    def outliers(self) -> list[str]:
+        return self.samples["id"][self.samples["outlier"]].tolist()
+
+
+def _sample_frame(cohort: Cohort | None, missing: NDArray, components: Components | None) -> pd.DataFrame:
+    if cohort is None:
+        return pd.DataFrame({"id": pd.Series(dtype="str"), "status": USED, "outlier": False})
+    samples = cohort.samples
+    used = pd.DataFrame({"id": samples.ids, "status": USED, "date_bp": samples.date_bp})
+    used = used.assign(group=samples.table.labels("group"), ploidy=pd.array(1 + cohort.diploid), missing=missing)
+    distance = components.distances() if components else np.full(len(used), np.nan)
+    used = used.assign(outlier=distance > OUTLIER_SDS, distance=distance)
+    if components:
+        scores = {f"pc{number}": values for number, values in enumerate(components.scores.T, 1)}
+        used = used.assign(rare_excess=components.rare_excess, **scores)
+    others = [
+        pd.DataFrame({"id": ids, "status": why, "outlier": False}) for why, ids in samples.left_out.items() if ids
+    ]
+    return pd.concat([used, *others], ignore_index=True).fillna({"group": ""})
+
+
+def _timed_counts(blocks: Blocks, ok: NDArray) -> tuple[NDArray, NDArray]:
+    """The counts of some SNPs that would be fitted, from the middle of the input."""
+    rows = np.flatnonzero(ok)
+    rows = rows[max(len(rows) - _TIMED_SNPS, 0) // 2 :][:_TIMED_SNPS]
+    rows = rows[rows < rows[0] + _BLOCK_SIZE]
+    counts = blocks.block(slice(rows[0], rows[-1] + 1)).counts()
+    return counts.sample_size[rows - rows[0]], counts.allele_count[rows - rows[0]]
+
+
+def _disk_bytes(snps: int, fitted: int, generations: NDArray, options: Options) -> float:
+    every = _BYTES_PER_SNP + _BYTES_PER_SAMPLING * len(generations)
+    results = _BYTES_PER_RESULT * (1 + options.permutations) + _BYTES_PER_GENERATION * (
+        generations[0] - generations[-1]
+    )
+    return float(snps * every + fitted * results)
+
+
+def _tally(cluster: Cluster, output: Output, blocks: Blocks, generations: NDArray, options: Options) -> dict[str, Any]:
+    """Store each SNP's row, and add up the blocks' results."""
+    output.define(SNP_COLUMNS, {"snp": blocks.snps}, {"snp": _BLOCK_SIZE})
+    spans = (slice(start, min(start + _BLOCK_SIZE, blocks.snps)) for start in range(0, blocks.snps, _BLOCK_SIZE))
+    functions = [partial(tally_block, blocks.block(rows), generations, options) for rows in spans]
+    results = run_stage(cluster, output, "count", block_tasks(functions))
+    return {name: np.sum([result[name] for result in results], axis=0) for name in results[0]}
+
+
+def inspect(input: Paths, *, pcs: int = 10, scratch: str | PathLike = ".", **options: Any) -> Inspection:
+    """Report on a scan with these keywords, which are those of `scan`.
+
+    Genotype files are converted into a temporary folder within `scratch`, which the workers must be able to reach.
+    """
+    check_number("pcs", pcs, 0, 100, Integral)
+    reading = Reading.take(options)
+    chosen = Options(**{name: options.pop(name) for name in asdict(Options()) if name in options})
+    with (
+        tempfile.TemporaryDirectory(prefix=".paleosweep-", dir=scratch, ignore_cleanup_errors=True) as folder,
+        open_cluster(Path(folder), **options) as cluster,
+        claim(Path(folder) / "inspection.zarr", "inspection", "", {}) as output,
+    ):
+        data = read_input(existing_paths(input), reading, chosen)
+        blocks, generations = data.open(cluster, output.path), data.generations
+        converted = sum(path.stat().st_size for path in output.path.glob("*.zarr/*/*") if path.is_file())
+        totals = _tally(cluster, output, blocks, generations, chosen)
+        snps = pd.DataFrame({name: read_rows(output.path / name) for name in SNP_COLUMNS})
+        fitted, seconds = int((ok := (snps["status"] == OK).to_numpy()).sum()), 0.0
+        if fitted:
+            timing = partial(time_fits, *_timed_counts(blocks, ok), generations, chosen)
+            seconds = fitted * run_stage(cluster, output, "time", block_tasks([timing]))[0]
+        cohort, components = blocks.cohort, None
+        if cohort and pcs:
+            components = principal_components(cohort, pcs, np.asarray(cohort.rows())[ok])
+        return Inspection(
+            samples=_sample_frame(cohort, 1 - totals["calls"] / blocks.snps, components),
+            snps=snps,
+            generations=pd.DataFrame(
+                {
+                    "generation": generations,
+                    "date_bp": generations * chosen.generation_time,
+                    "alleles": totals["alleles"] / max(fitted, 1),
+                }
+            ),
+            dropped_samples=blocks.samples.get("dropped", {}),
+            snps_not_chosen=blocks.not_chosen,
+            pca_snps=components.snps if components else 0,
+            cpu_seconds=_START_UP_SECONDS + _OVERHEAD * (1 + chosen.permutations) * (seconds + totals["seconds"]),
+            disk_bytes=converted + _disk_bytes(blocks.snps, fitted, generations, chosen),
+        )

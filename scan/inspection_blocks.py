@@ -1,0 +1,44 @@
+"""What a worker does for `inspect`."""
+
+import time
+
+import numpy as np
+from numpy.typing import NDArray
+
+from ..deploy import Block, Variable
+from .counts import CountBlock, GenotypeBlock
+from .filters import OK, filter_status
+from .options import Options
+
+_TYPES = {"chrom": str, "pos": np.int64, "id": str, "n": np.int32, "freq": np.float32, "missing": np.float32}
+SNP_COLUMNS = {name: Variable(("snp",), dtype) for name, dtype in (_TYPES | {"status": str}).items()}
+
+
+def tally_block(source: CountBlock, generations: NDArray, options: Options) -> Block:
+    start = time.process_time()
+    sites, counts = source.sites(), source.counts()
+    status, (n, d) = filter_status(sites, counts, generations, options), counts.totals()
+    result = {
+        "seconds": time.process_time() - start,
+        "alleles": counts.sample_size[status == OK].sum(axis=0).tolist(),
+        "calls": source.calls_by_sample().tolist() if isinstance(source, GenotypeBlock) else [],
+    }
+    found = {"n": n, "freq": d / np.where(n, n, np.nan), "missing": counts.missing, "status": status}
+    return Block({"chrom": sites.chrom, "pos": sites.pos, "id": sites.id, **found}, result)
+
+
+def time_fits(sample_size: NDArray, count: NDArray, generations: NDArray, options: Options) -> Block:
+    """The result is the CPU seconds for a SNP, once the fitter is compiled."""
+    from .kernel import fit
+
+    for _ in range(2):
+        start = time.process_time()
+        fit(
+            sample_size,
+            count,
+            generations,
+            log10_lambda=options.log10_lambda,
+            rounds=options.rounds,
+            components=options.components,
+        )
+    return Block({}, (time.process_time() - start) / len(count))
