@@ -126,7 +126,7 @@ def _add_bridge(grid: Grid, bridge: Sequence[float]) -> None:
     lat, lon = np.array(bridge[::2]), grid.unwrap(np.array(bridge[1::2]))
     if not grid.covers(lat, lon).all():
         raise InputError(f"--bridge {','.join(f'{value:g}' for value in bridge)} has an end off the map")
-    row, column = grid.place_of(*(np.linspace(*ends, sum(grid.land.shape)) for ends in (lat, lon)))
+    row, column = grid.place_of(*(np.linspace(start, end, sum(grid.land.shape)) for start, end in (lat, lon)))
     # The corner cell too, as nothing crosses a diagonal.
     grid.land[row, column] = grid.land[row[1:], column[:-1]] = True
 

@@ -34,10 +34,12 @@ class Parameters:
         shared = {name: getattr(options, name) for name in SHARED} | ({} if groups else {"overdispersion": 0})
         self.free: list[Free] = []
         for period, length in enumerate(generations):
-            s = (*options.s_range, min(8 / length, np.ptp(options.s_range) / 4))
-            sigma, v = (*options.sigma_range, 1, True), (*options.v_range, np.ptp(options.v_range) / 2.5)
-            kinds = s, sigma, sigma, v, v
-            self.free += [Free(slice(period, period + 1), set_, *kinds[set_[0]]) for set_ in _MODELS[model]]
+            own = slice(period, period + 1)
+            for columns in _MODELS[model]:
+                kind = NAMES[columns[0]].partition("_")[0]
+                low, high = getattr(options, f"{kind}_range")
+                unit = {"s": min(8 / length, (high - low) / 4), "sigma": 1, "v": (high - low) / 2.5}[kind]
+                self.free.append(Free(own, columns, low, high, unit, kind == "sigma"))
         for name, value in shared.items():
             if value is None:
                 scale = (0.5, False) if name == "dominance" else (2, True)
