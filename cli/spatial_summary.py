@@ -52,7 +52,7 @@ def _checks(rows: pd.DataFrame, checks: dict[str, Any]) -> Iterator[str]:
         yield "Goodness of fit: chi-square {chi_square:.1f} on {df} degrees of freedom, P = {p:.2g}".format(**goodness)
     if checks["widening"] > 1:
         yield f"As the fit is poor, the region and intervals allow for {checks['widening']:.1f} times the variance"
-    yield f"Step-size error: half the step moves the log-likelihood by {error['loglik']:.2f}, and s by {error['s']:.1g}"
+    yield f"Step-size error: half the step moves log-likelihood by {abs(error['loglik']):.2f} and s by {error['s']:.5f}"
     sigmas = rows[rows["parameter"].isin(["sigma_x", "sigma_y"])].assign(acts=np.ravel(checks["effective_sigmas"]))
     for row in sigmas[sigmas["acts"] > _TOO_COARSE * sigmas["estimate"]].to_dict("records"):
         yield "The grid is too coarse for {parameter}, {period}: {estimate:.3g} spreads like {acts:.3g}".format(**row)

@@ -32,7 +32,8 @@ def _by_period(name: str, values: PerPeriod, periods: int) -> NDArray:
 
 def _draw(placed: Placed, p: NDArray, noise: FitOptions, depth: float | None) -> pd.DataFrame:
     """Observations as `fit` models them, under the headers that it reads."""
-    random, rows = np.random.default_rng(noise.seed), placed.rows
+    # A child stream, which cannot repeat that of a design drawn with the same seed.
+    (random,), rows = np.random.default_rng(noise.seed).spawn(1), placed.rows
     n, group, error = rows["n"].to_numpy(int), rows["kind"].to_numpy() == Kind.GROUP, noise.error_rate or 0
     read = ~group & (depth is not None)
     q = p + np.where(read, error / 2, error) * (1 - 2 * p)

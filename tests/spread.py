@@ -12,7 +12,7 @@ KM = 111.195
 # Central Europe and Italy, in two-degree cells.
 SMALL_MAP = {"box": (40, 56, 0, 30), "resolution": 2}
 SMALL_MAP_FLAGS = ["--box=40,56,0,30", "--resolution=2"]
-TRUTH = {"allele_age": 12_000, "origin": (48, 20), "s": (0.09, 0.04), "sigma_x": 50}
+TRUTH = {"allele_age": 12_000, "origin": (48, 20), "s": (0.12, 0.04), "sigma_x": 50}
 
 
 def flat_grid(rows, columns, resolution, south=None):

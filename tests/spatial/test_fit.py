@@ -86,7 +86,7 @@ def test_the_maximum_and_an_interval_agree_with_a_general_optimiser(store):
             return -(count * np.log(q) + (n - count) * np.log(1 - q) + np.log(2) * (n == 2) * (count == 1)).sum()
 
         bounds = [s_bounds, (0.2, 50), (0.02, 2), (0.02, 2), (1e-4, 3)]
-        return -optimize.minimize(loss, [np.clip(9, *s_bounds), 4, 1, 1, 1], bounds=bounds).fun
+        return -optimize.minimize(loss, [np.clip(12, *s_bounds), 4, 1, 1, 1], bounds=bounds).fun
 
     region = np.flatnonzero(fits["in_region"].to_numpy()[grid.land])
     profile = [best(origin, (0.2, 50)) for origin in region]
@@ -205,7 +205,7 @@ def test_maps_are_drawn_as_stills_and_an_animation(store, tmp_path):
 
 
 def test_the_command_simulates_what_python_does(data):
-    flags = [f"--allele-age={AGE}", "--origin=48,20", "--s=0.09,0.04", "--sigma-x=50", "--error-rate=0.01"]
+    flags = [f"--allele-age={AGE}", "--origin=48,20", "--s=0.12,0.04", "--sigma-x=50", "--error-rate=0.01"]
     result = paleosweep("spatial", "simulate", data.parent / "design.csv", *flags, *SMALL_MAP_FLAGS)
     pd.testing.assert_frame_equal(
         pd.read_csv(io.StringIO(result.stdout), sep="\t"), pd.read_csv(data), check_dtype=False

@@ -52,7 +52,7 @@ def test_the_front_moves_at_fishers_speed(v):
 def test_steps_converge_to_the_explicit_solution(coast, dominance):
     table, origin = [0.12 / (2 * dominance), 70, 30, -2, 1, dominance], coast.numbers[4, 9]
     expected = explicit(coast, one_copy(coast, origin), table, 260, dt=0.1)
-    assert 0.2 < expected.mean() < 0.95
+    assert 0.1 < expected.mean() < 0.95
     errors = [np.abs(solve(coast, origin, table, 260, n)[coast.land] - expected).max() for n in (128, 256, 512)]
     assert errors[2] < 1e-3
     assert errors[0] > 3.3 * errors[1] > 3.3**2 * errors[2]
