@@ -6,7 +6,7 @@ from typing import Any
 
 import click
 
-from ..spatial.options import CODINGS, SCALES, STRAIT_KM, VIEWS, Coding, FitOptions, MapOptions, Population
+from ..spatial.options import CODINGS, SCALES, STRAIT_KM, VIEWS, Coding, FitOptions, MapOptions, Periods
 from .input_commands import sample_options
 from .options import PATH, cluster_options, field_option, out_option, together
 
@@ -28,12 +28,17 @@ def _numbers_option(defaults: type, name: str, metavar: str, help: str) -> Any:
     return click.option(f"--{name.replace('_', '-')}", type=_numbers, default=default, metavar=metavar, help=help)
 
 
+_HELP = {
+    "dominance": "The heterozygote's share of s.",
+    "density": "Individuals to a square km. The allele starts as one copy among those of a cell.",
+    "error_rate": "Chance that an observed allele is wrong.",
+    "overdispersion": "Correlation of the alleles within a group.",
+}
 _fitted_option = partial(click.option, type=_number_or_fit, default="fit", metavar="X|fit")
 _per_period_option = partial(click.option, type=_numbers, metavar="X,...")
 _setting_options = together(
-    _numbers_option(Population, "splits", "BP,...", "Dates at which the parameters change; 0 for none."),
-    field_option(Population, "generation_time", float, "Years to a generation."),
-    field_option(Population, "density", float, "Individuals to a square km, among whom the allele starts as one copy."),
+    _numbers_option(Periods, "splits", "BP,...", "Dates at which the parameters change; 0 for none."),
+    field_option(Periods, "generation_time", float, "Years to a generation."),
     _numbers_option(MapOptions, "box", "S,N,W,E", "The map's outermost cells, in degrees."),
     field_option(MapOptions, "resolution", float, "Degrees to a cell."),
     field_option(MapOptions, "mask", PATH, "Your own land: an .npz file or a table of lat, lon and land."),
@@ -87,9 +92,10 @@ def spatial() -> None:
 @field_option(Coding, "derived_allele", str, "Which of that SNP's alleles is the new one.", metavar="ALLELE")
 @field_option(Coding, "counted", click.Choice(CODINGS), "The allele that a table's genotype column counts.")
 @field_option(Coding, "likelihood_scale", click.Choice(SCALES), "Scale of a table's genotype likelihoods.")
-@_fitted_option("--error-rate", help="Chance that an observed allele is wrong.")
-@_fitted_option("--overdispersion", help="Correlation of the alleles within a group.")
-@_fitted_option("--dominance", default="0.5", help="The heterozygote's share of s.")
+@_fitted_option("--error-rate", help=_HELP["error_rate"])
+@_fitted_option("--overdispersion", help=_HELP["overdispersion"])
+@_fitted_option("--dominance", default="0.5", help=_HELP["dominance"])
+@_fitted_option("--density", default="2.5", help=_HELP["density"])
 @_numbers_option(FitOptions, "s_range", "LOW,HIGH", "Bounds on s, which is twice s_per_allele.")
 @_numbers_option(FitOptions, "sigma_range", "LOW,HIGH", "Bounds on sigma, in km per root generation.")
 @_numbers_option(FitOptions, "v_range", "LOW,HIGH", "Bounds on advection, in km per generation.")
@@ -119,9 +125,10 @@ def fit(**options: Any) -> None:
 @_per_period_option("--sigma-y", help="North-south dispersal.  [default: as --sigma-x]")
 @_per_period_option("--v-east", default="0", help="Advection, in km per generation.")
 @_per_period_option("--v-north", default="0", help="Likewise.")
-@click.option("--dominance", default=0.5, help="The heterozygote's share of s.")
-@click.option("--error-rate", default=0.0, help="Chance that an observed allele is wrong.")
-@click.option("--overdispersion", default=0.0, help="Correlation of the alleles within a group.")
+@click.option("--dominance", default=0.5, help=_HELP["dominance"])
+@click.option("--density", default=2.5, help=_HELP["density"])
+@click.option("--error-rate", default=0.0, help=_HELP["error_rate"])
+@click.option("--overdispersion", default=0.0, help=_HELP["overdispersion"])
 @click.option("--depth", type=float, help="Give individuals reads at this mean depth, not calls.")
 @click.option("--seed", default=0, help="Seed of the sampling.")
 @_setting_options

@@ -25,9 +25,7 @@ class Objective:
     def __init__(self, problem: Problem) -> None:
         self.parameters, self.likelihood = problem.parameters, Likelihood(problem.data)
         data = self.likelihood.data
-        self._solver = Solver(
-            problem.grid, problem.population, problem.allele_age, problem.steps, data.cell, data.date_bp
-        )
+        self._solver = Solver(problem.grid, problem.periods, problem.allele_age, problem.steps, data.cell, data.date_bp)
         self._nuisances = [index for index, free in enumerate(self.parameters.free) if free.columns[0] >= _NUISANCE]
 
     def frequencies(self, origin: int, x: NDArray) -> tuple[NDArray, NDArray]:

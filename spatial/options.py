@@ -88,18 +88,16 @@ class MapOptions:
 
 
 @dataclass(frozen=True)
-class Population:
-    """What is assumed, whether the allele's spread is fitted or simulated."""
+class Periods:
+    """How time is divided, whether the allele's spread is fitted or simulated."""
 
     splits: Sequence[float] = (5000,)
     generation_time: float = 29
-    density: float = 2.5
 
     def __post_init__(self) -> None:
         for split in several(self.splits):
             check_number("splits", split, 0, OLDEST_ALLELE)
         check_number("generation_time", self.generation_time, 1e-4, 1000)
-        check_number("density", self.density, 1e-4, 1e9)
         if len(several(self.splits)) >= MOST_PERIODS:
             raise InputError(f"--splits can make at most {MOST_PERIODS} periods")
 
@@ -119,6 +117,7 @@ class FitOptions:
 
     origin: Sequence[float] | None = None
     dominance: float | None = 0.5
+    density: float | None = 2.5
     error_rate: float | None = None
     overdispersion: float | None = None
     s_range: Sequence[float] = (0.002, 0.5)
@@ -129,9 +128,10 @@ class FitOptions:
     def __post_init__(self) -> None:
         if self.origin is not None:
             check_numbers("origin", self.origin, LATITUDES, LONGITUDES)
-        for name, most in (("dominance", 1), ("error_rate", 0.4), ("overdispersion", 0.9)):
+        fixed = {"dominance": (0, 1), "density": (1e-6, 1e9), "error_rate": (0, 0.4), "overdispersion": (0, 0.9)}
+        for name, (least, most) in fixed.items():
             if getattr(self, name) is not None:
-                check_number(name, getattr(self, name), 0, most)
+                check_number(name, getattr(self, name), least, most)
         for name, limits in LIMITS.items():
             check_numbers(f"{name}_range", bounds := getattr(self, f"{name}_range"), limits, limits)
             if bounds[0] >= bounds[1]:

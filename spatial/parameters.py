@@ -9,12 +9,17 @@ from numpy.typing import NDArray
 from .options import FitOptions
 
 PER_PERIOD = ("s", "sigma_x", "sigma_y", "v_east", "v_north")
-SHARED = ("dominance", "error_rate", "overdispersion")
+SHARED = ("dominance", "density", "error_rate", "overdispersion")
 NAMES = PER_PERIOD + SHARED
 # The columns of NAMES that each of a period's parameters sets.
 _MODELS = {"A": ([0], [1, 2]), "B": ([0], [1], [2]), "C": ([0], [1], [2], [3], [4])}
 # An error rate beyond what damage and sequencing cause would only stand in for places that the model cannot reach.
-_SHARED_RANGES = {"dominance": (0, 1), "error_rate": (1e-6, 0.03), "overdispersion": (1e-5, 0.5)}
+_SHARED_RANGES = {
+    "dominance": (0, 1),
+    "density": (1e-5, 1e3),
+    "error_rate": (1e-6, 0.03),
+    "overdispersion": (1e-5, 0.5),
+}
 
 
 class Free(NamedTuple):

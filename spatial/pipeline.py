@@ -27,7 +27,7 @@ from ..genotypes.formats import Paths, existing_paths
 from . import store
 from .likelihood import Kind
 from .observations import read_observations, take_reading
-from .options import MODELS, Coding, FitOptions, MapOptions, Population, check_choice, several, take
+from .options import MODELS, Coding, FitOptions, MapOptions, Periods, check_choice, several, take
 from .placement import Placed, origin_cell, place
 from .problem import Problem
 from .profile import Profile, profile
@@ -85,15 +85,15 @@ def fit(
     """Fit an allele's spread to tables or a genotype store, into the store `out`, or resume doing so.
 
     Each model is fitted at each allele age. The keywords of `Reading` and `Coding` say how to read the input, and
-    those of `MapOptions`, `Population` and `FitOptions` set up the model. The rest go to `open_cluster`.
+    those of `MapOptions`, `Periods` and `FitOptions` set up the model. The rest go to `open_cluster`.
     """
     reading, coding, on_map = take_reading(options), take(Coding, options), take(MapOptions, options)
-    population, chosen = take(Population, options), take(FitOptions, options)
+    periods, chosen = take(Periods, options), take(FitOptions, options)
     models, ages = sorted({str(name).upper() for name in several(model)}), list(dict.fromkeys(several(allele_age)))
     for name in models or [""]:
         check_choice("model", name, MODELS)
     for age in ages or [np.nan]:
-        population.edges_bp(age)
+        periods.edges_bp(age)
     with open_cluster(Path(out).parent, **options) as cluster:
         placed = place(read_observations(existing_paths(input), reading, coding, cluster), on_map)
         grid = placed.grid
@@ -101,9 +101,9 @@ def fit(
         origins = range(grid.cells)
         if chosen.origin is not None:
             origins = range(cell := origin_cell(grid, chosen.origin, on_map), cell + 1)
-        problems = [[Problem(grid, placed.observations, m, age, population, chosen) for age in ages] for m in models]
+        problems = [[Problem(grid, placed.observations, m, age, periods, chosen) for age in ages] for m in models]
         # A mask is known by the land that it leaves, wherever its file lies.
-        recorded = {"model": models, "allele_age": ages, **asdict(population), **asdict(chosen), **asdict(on_map)}
+        recorded = {"model": models, "allele_age": ages, **asdict(periods), **asdict(chosen), **asdict(on_map)}
         recorded |= {"mask": on_map.mask is not None, **asdict(coding), **reading.recorded()}
         recorded = json.loads(json.dumps(recorded, default=lambda value: np.asarray(value).tolist()))
         digest = fingerprint(placed.rows.to_csv(), np.packbits(grid.land).tobytes().hex())

@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from .grid import Grid
 from .likelihood import Kind, Observations
-from .options import FitOptions, Population
+from .options import FitOptions, Periods
 from .parameters import Parameters
 
 
@@ -24,11 +24,11 @@ class Problem:
     data: Observations
     model: str
     allele_age: float
-    population: Population
+    periods: Periods
     options: FitOptions
     steps: tuple[int, ...] = ()  # of each period
 
     @cached_property
     def parameters(self) -> Parameters:
-        generations = self.population.generations(self.allele_age)
+        generations = self.periods.generations(self.allele_age)
         return Parameters(self.model, generations, self.options, bool((self.data.kind == Kind.GROUP).any()))

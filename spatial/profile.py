@@ -55,7 +55,7 @@ def _search(
     stage: Stage, problem: Problem, origins: range, hints: Sequence[tuple[int, NDArray]]
 ) -> tuple[Problem, dict[int, Fit]]:
     """A fit for every origin, with long steps."""
-    generations = np.array(problem.population.generations(problem.allele_age))
+    generations = np.array(problem.periods.generations(problem.allele_age))
     shares = (generations / generations.sum() + 1 / len(generations)) / 2
     problem = replace(problem, steps=tuple(2 * int(np.ceil(_FIRST_STEPS * share / 2)) for share in shares))
     cells = (

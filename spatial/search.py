@@ -27,7 +27,7 @@ def _random_points(problem: Problem, random: np.random.Generator) -> NDArray:
     shares = (random.permuted(strata, axis=1) + random.random(strata.shape)).T / _RANDOM_POINTS
     tables = parameters.table(parameters.low + (parameters.high - parameters.low) * shares)
     tables[..., 0] = (
-        2 * (6 + 30 * shares[:, parameters.source[:, 0]] ** 2) / sum(problem.population.generations(problem.allele_age))
+        2 * (3 + 33 * shares[:, parameters.source[:, 0]] ** 2) / sum(problem.periods.generations(problem.allele_age))
     )
     tables[..., -2:] = 0.01, 0.05
     return np.array([parameters.vector(table) for table in tables])

@@ -12,7 +12,7 @@ from ..genotypes.formats import Paths, existing_paths
 from ..genotypes.reading import Reading
 from .likelihood import Kind
 from .observations import read_design
-from .options import LIMITS, Coding, FitOptions, MapOptions, Population, several, take
+from .options import LIMITS, Coding, FitOptions, MapOptions, Periods, several, take
 from .placement import Placed, origin_cell, place
 from .solver import Solver
 
@@ -24,7 +24,7 @@ PerPeriod = float | Sequence[float]
 
 def _by_period(name: str, values: PerPeriod, periods: int) -> NDArray:
     for value in several(values):
-        check_number(name, value, *LIMITS[name.partition("_")[0]])
+        check_number(name, value, *LIMITS.get(name.partition("_")[0], (0, np.inf)))
     if len(several(values)) not in (1, periods):
         raise InputError(f"--{name.replace('_', '-')} takes one value, or one for each of the {periods} periods")
     return np.resize(np.array(values, float), periods)
@@ -65,6 +65,7 @@ def simulate(
     v_east: PerPeriod = 0,
     v_north: PerPeriod = 0,
     dominance: float = 0.5,
+    density: float = 2.5,
     error_rate: float = 0,
     overdispersion: float = 0,
     depth: float | None = None,
@@ -75,21 +76,20 @@ def simulate(
     """Simulate the samples of the `design` tables, as calls or, at a mean `depth`, as reads.
 
     Parameters have one value, or one for each period, oldest first. The other keywords are those of `Reading`,
-    `MapOptions` and `Population`. `attrs["samples"]` says which rows were moved or dropped.
+    `MapOptions` and `Periods`. `attrs["samples"]` says which rows were moved or dropped.
     """
-    on_map, population = take(MapOptions, options), take(Population, options)
-    noise = FitOptions(origin, dominance, error_rate, overdispersion, seed=seed)
+    on_map, periods = take(MapOptions, options), take(Periods, options)
+    noise = FitOptions(origin, dominance, density, error_rate, overdispersion, seed=seed)
     if depth is not None:
         check_number("depth", depth, 1e-3, 10_000)
-    generations = np.array(population.generations(allele_age))
+    generations = np.array(periods.generations(allele_age))
     given = {"s": s, "sigma_x": sigma_x, "sigma_y": sigma_y or sigma_x, "v_east": v_east, "v_north": v_north}
-    table = np.column_stack(
-        [*(_by_period(*item, len(generations)) for item in given.items()), [dominance] * len(generations)]
-    )
+    given |= {"dominance": dominance, "density": density}
+    table = np.column_stack([_by_period(name, values, len(generations)) for name, values in given.items()])
     placed = place(read_design(existing_paths(design), Reading(**options), Coding(default_date=default_date)), on_map)
     steps = np.minimum(2 * np.ceil(generations * _STEPS_PER_GENERATION / 2), _MOST_STEPS).astype(int).tolist()
     data = placed.observations
-    solver = Solver(placed.grid, population, allele_age, steps, data.cell, data.date_bp)
+    solver = Solver(placed.grid, periods, allele_age, steps, data.cell, data.date_bp)
     (p,) = solver.solve(origin_cell(placed.grid, origin, on_map), table[None])
     simulated = _draw(placed, p.clip(0, 1), noise, depth)
     simulated.attrs["samples"] = placed.describe()

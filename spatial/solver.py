@@ -15,7 +15,7 @@ from . import lanes
 from .grid import Grid
 from .kernel import Lines, Readings, Transport, advance
 from .lanes import WIDTH
-from .options import Population
+from .options import Periods
 
 
 def _lines(grid: Grid, numbers: NDArray) -> Lines:
@@ -56,18 +56,16 @@ class Solver:
     def __init__(
         self,
         grid: Grid,
-        population: Population,
+        periods: Periods,
         allele_age: float,
         steps: Sequence[int],
         cell: NDArray,
         date_bp: NDArray,
     ) -> None:
-        edges = population.edges_bp(allele_age)
+        edges = periods.edges_bp(allele_age)
         self._lines = _lines(grid, grid.numbers), _lines(grid, grid.numbers.T)
-        self._dt, self._targets = np.divide(population.generations(allele_age), steps), len(cell)
-        # One copy among the cell's chromosomes.
-        width, height = grid.cell_size_km(grid.centres[:, 0])
-        self._initial = np.minimum(1 / (2 * population.density * width * height), 1)
+        self._dt, self._targets = np.divide(periods.generations(allele_age), steps), len(cell)
+        self._areas = np.multiply(*grid.cell_size_km(grid.centres[:, 0]))
         self._readings = []
         for period, count in enumerate(steps):
             start, end = edges[period : period + 2]
@@ -95,15 +93,17 @@ class Solver:
         advance(self._p, self._lines, self._axes, growth, self._readings[period], self._out, self._scratch)
 
     def solve(self, origin: int, parameters: NDArray) -> NDArray:
-        """Frequencies [set, target] for parameters [set, period, (s, sigma_x, sigma_y, v_east, v_north, dominance)].
+        """Frequencies [set, target] for parameters [set, period, parameter].
 
-        Until a set first differs from set 0 it shares that set's solution, so that differences cost little.
+        The parameters are s, sigma_x, sigma_y, v_east, v_north, dominance and density. Until a set first differs
+        from set 0 it shares that set's solution, so that differences cost little.
         """
         sets, periods, _ = parameters.shape
         differs = np.logical_or.accumulate((parameters != parameters[0]).any(axis=2), axis=1)
         differs[0] = True
         p, out = np.zeros((sets, len(self._p))), np.zeros((sets, self._targets))
-        p[:, origin] = self._initial[origin]
+        # One copy among the cell's chromosomes.
+        p[:, origin] = np.minimum(1 / (2 * parameters[:, 0, 6] * self._areas[origin]), 1)
         for period in range(periods):
             own = np.flatnonzero(differs[:, period])
             for first in range(0, len(own), WIDTH):
@@ -118,7 +118,7 @@ class Solver:
 
 def frequency_field(
     grid: Grid,
-    population: Population,
+    periods: Periods,
     allele_age: float,
     steps: Sequence[int],
     origin: int,
@@ -130,5 +130,5 @@ def frequency_field(
     pieces = []
     for some in np.array_split(dates, 1 + len(dates) * grid.cells // 2**19):
         cell, date_bp = np.tile(np.arange(grid.cells), len(some)), np.repeat(some, grid.cells)
-        pieces.append(Solver(grid, population, allele_age, steps, cell, date_bp).solve(origin, table[None]))
+        pieces.append(Solver(grid, periods, allele_age, steps, cell, date_bp).solve(origin, table[None]))
     return np.concatenate(pieces, axis=1).reshape(len(dates), grid.cells)

@@ -33,9 +33,7 @@ def field_dates(oldest: float) -> NDArray:
 
 def field_block(problem: Problem, best: Fit, dates: NDArray, place: tuple[int, int]) -> Block:
     table = problem.parameters.table(np.array(best.x))
-    field = frequency_field(
-        problem.grid, problem.population, problem.allele_age, problem.steps, best.cell, table, dates
-    )
+    field = frequency_field(problem.grid, problem.periods, problem.allele_age, problem.steps, best.cell, table, dates)
     return Block({"frequency": problem.grid.paint(field.astype(np.float32))}, leading=place)
 
 
@@ -49,7 +47,7 @@ def _arrays(found: Profile, periods: int) -> dict[str, tuple[tuple[str, ...], ND
     """One fit's arrays. A younger allele has fewer periods, and lacks the first."""
     problem, x = found.problem, np.array(found.best.x)
     grid, parameters = problem.grid, problem.parameters
-    edges = np.array(problem.population.edges_bp(problem.allele_age), float)
+    edges = np.array(problem.periods.edges_bp(problem.allele_age), float)
     logliks, xs = np.full(grid.cells, np.nan), np.full((grid.cells, len(x)), np.nan)
     for cell, fit in found.fits.items():
         logliks[cell], xs[cell] = fit.loglik, fit.x

@@ -5,7 +5,7 @@ import pandas as pd
 from scipy import sparse
 
 from paleosweep.spatial.grid import Grid
-from paleosweep.spatial.options import Population
+from paleosweep.spatial.options import Periods
 from paleosweep.spatial.solver import frequency_field
 
 KM = 111.195
@@ -23,8 +23,10 @@ def flat_grid(rows, columns, resolution, south=None):
 
 def solve(grid, origin, table, generations, steps, density=2.5):
     """Our solver's final map, for one period."""
-    population = Population(splits=(), generation_time=1, density=density)
-    field = frequency_field(grid, population, generations, [steps], origin, np.array([table], float), np.zeros(1))
+    periods = Periods(splits=(), generation_time=1)
+    field = frequency_field(
+        grid, periods, generations, [steps], origin, np.array([[*table, density]], float), np.zeros(1)
+    )
     return grid.paint(field[0])
 
 

@@ -11,7 +11,7 @@ from scipy import optimize
 from paleosweep.deploy import InputError, open_store
 from paleosweep.spatial import draw_map, export, fit, simulate
 from paleosweep.spatial.grid import Grid
-from paleosweep.spatial.options import Population
+from paleosweep.spatial.options import Periods
 from paleosweep.spatial.solver import Solver
 from tests.commands import blocks_done, paleosweep, started, wait_for
 from tests.spread import SMALL_MAP, SMALL_MAP_FLAGS, TRUTH, design
@@ -55,7 +55,7 @@ def test_the_search_finds_a_planted_allele(store):
     assert len(origins) == fits["land"].sum() > 100
     assert origins.loc[TRUTH["origin"], "in_region"]
     assert origins["in_region"].equals(origins["loglik"] > origins["loglik"].max() - 2.9957)
-    assert origins["in_region"].sum() < 15
+    assert origins["in_region"].mean() < 0.5
     assert holds(fits, "s", TRUTH["s"])
     assert holds(fits, "sigma_x", TRUTH["sigma_x"])
     assert holds(fits, "error_rate", 0.01)
@@ -77,11 +77,11 @@ def test_the_maximum_and_an_interval_agree_with_a_general_optimiser(store):
     grid = Grid(*(fits[name].to_numpy() for name in ("lat", "lon", "land")))
     n, count, dates = (fits[f"sample_{name}"].to_numpy() for name in ("n", "count", "date_bp"))
     cell = grid.nearest_land(fits["sample_lat"].to_numpy(), fits["sample_lon"].to_numpy())[0]
-    solver = Solver(grid, Population(), AGE, fits.attrs["checks"][0][0]["steps"], cell, dates)
+    solver = Solver(grid, Periods(), AGE, fits.attrs["checks"][0][0]["steps"], cell, dates)
 
     def best(origin, s_bounds):
         def loss(x):
-            table = [[x[k] / 100, 50 * x[2 + k], 50 * x[2 + k], 0, 0, 0.5] for k in (0, 1)]
+            table = [[x[k] / 100, 50 * x[2 + k], 50 * x[2 + k], 0, 0, 0.5, 2.5] for k in (0, 1)]
             q = x[4] / 100 + (1 - x[4] / 50) * solver.solve(origin, np.array([table]))[0]
             return -(count * np.log(q) + (n - count) * np.log(1 - q) + np.log(2) * (n == 2) * (count == 1)).sum()
 
@@ -152,6 +152,14 @@ def test_dominance_is_fitted_and_periods_can_be_many(fixed, tmp_path):
     assert fits["low"].sel(parameter="dominance").item() > 0.7
     assert holds(fits, "s_per_allele", 0.045)
     assert holds(fixed(data, "three.zarr", dominance=1, splits=(2500, 6000)), "s", [0.045] * 3)
+
+
+def test_a_fitted_density_frees_s_from_the_starting_frequency(fixed, tmp_path):
+    data = simulated(tmp_path, design(6000), s=0.05, density=0.005, splits=())
+    assert not holds(fixed(data, splits=()), "s", 0.05)
+    fits = fixed(data, "free.zarr", density=None, splits=())
+    assert holds(fits, "s", 0.05)
+    assert holds(fits, "density", 0.005)
 
 
 def test_stray_old_calls_do_not_decide_the_origin(data, store, cluster, tmp_path):

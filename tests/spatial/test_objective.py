@@ -10,7 +10,7 @@ from paleosweep.spatial.land import build_grid
 from paleosweep.spatial.likelihood import Kind, Likelihood, Observations
 from paleosweep.spatial.objective import Objective
 from paleosweep.spatial.optimise import bounded_step
-from paleosweep.spatial.options import FitOptions, MapOptions, Population
+from paleosweep.spatial.options import FitOptions, MapOptions, Periods
 from paleosweep.spatial.problem import Problem
 from tests.spread import SMALL_MAP
 
@@ -49,12 +49,14 @@ def test_each_kind_of_observation_has_its_textbook_likelihood():
 @pytest.mark.parametrize("model", ["A", "B", "C"])
 def test_the_gradient_matches_central_differences(model):
     grid = build_grid(MapOptions(**SMALL_MAP))
-    problem = Problem(grid, mixed(grid.cells), model, 11_000, Population(), FitOptions(dominance=None), (40, 20))
+    problem = Problem(
+        grid, mixed(grid.cells), model, 11_000, Periods(), FitOptions(dominance=None, density=None), (40, 20)
+    )
     objective = Objective(problem)
     x = problem.parameters.vector(
-        np.array([[0.1, 60, 30, 1, 0, 0.6, 0.01, 0.1], [0.03, 20, 70, -2, 1, 0.6, 0.01, 0.1]])
+        np.array([[0.1, 60, 30, 1, 0, 0.6, 1, 0.01, 0.1], [0.03, 20, 70, -2, 1, 0.6, 1, 0.01, 0.1]])
     )
-    assert len(x) == {"A": 4, "B": 6, "C": 10}[model] + 3
+    assert len(x) == {"A": 4, "B": 6, "C": 10}[model] + 4
     h = 1e-3 * np.eye(len(x))
     near, far = (objective.logliks(40, x + k * h) - objective.logliks(40, x - k * h) for k in (1, 2))
     np.testing.assert_allclose(objective.score(40, x).gradient, (8 * near - far) / 12e-3, rtol=1e-4, atol=1e-3)
@@ -63,8 +65,8 @@ def test_the_gradient_matches_central_differences(model):
 def test_the_information_is_the_curvature_where_calls_are_as_expected():
     grid = build_grid(MapOptions(**SMALL_MAP))
     data = mixed(grid.cells)._replace(kind=np.zeros(400), n=np.full(400, 50.0))
-    problem = Problem(grid, data, "B", 11_000, Population(), FitOptions(error_rate=0.01), (40, 20))
-    x = problem.parameters.vector(np.array([[0.1, 60, 30, 0, 0, 0.5, 0, 0], [0.03, 20, 70, 0, 0, 0.5, 0, 0]]))
+    problem = Problem(grid, data, "B", 11_000, Periods(), FitOptions(error_rate=0.01), (40, 20))
+    x = problem.parameters.vector(np.array([[0.1, 60, 30, 0, 0, 0.5, 2.5, 0, 0], [0.03, 20, 70, 0, 0, 0.5, 2.5, 0, 0]]))
     first = Objective(problem)
     pooled, q = first.likelihood.data, 0.01 + 0.98 * first.frequencies(40, x[None])[0][0]
     objective = Objective(replace(problem, data=pooled._replace(count=pooled.n * q)))

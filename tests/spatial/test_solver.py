@@ -5,7 +5,7 @@ import pytest
 
 from paleosweep.spatial.grid import Grid
 from paleosweep.spatial.land import build_grid
-from paleosweep.spatial.options import FitOptions, MapOptions, Population
+from paleosweep.spatial.options import FitOptions, MapOptions, Periods
 from paleosweep.spatial.solver import Solver, frequency_field
 from tests.spread import KM, SMALL_MAP, explicit, flat_grid, one_copy, solve
 
@@ -59,12 +59,12 @@ def test_steps_converge_to_the_explicit_solution(coast, dominance):
 
 
 def test_periods_follow_each_other_and_dates_are_interpolated(coast):
-    table = np.array([[0.15, 40, 60, 0, -1, 0.5], [0.02, 90, 20, 2.5, 0, 0.5]])
+    table = np.array([[0.15, 40, 60, 0, -1, 0.5, 0.1], [0.02, 90, 20, 2.5, 0, 0.5, 0.1]])
     origin, dates = coast.numbers[5, 3], np.array([9001, 9000, 6123, 4000, 1777, 0])
-    found = frequency_field(coast, Population(splits=(4000, 20_000)), 9000, [600, 400], origin, table, dates)
-    expected = [np.zeros(coast.cells), one_copy(coast, origin)]
+    found = frequency_field(coast, Periods(splits=(4000, 20_000)), 9000, [600, 400], origin, table, dates)
+    expected = [np.zeros(coast.cells), one_copy(coast, origin, 0.1)]
     for period, years in zip((0, 0, 1, 1), -np.diff(dates[1:]), strict=True):
-        expected.append(explicit(coast, expected[-1], table[period], years / 29, dt=0.1))
+        expected.append(explicit(coast, expected[-1], table[period, :6], years / 29, dt=0.1))
     np.testing.assert_allclose(found, expected, rtol=0.01, atol=1e-7)
 
 
@@ -86,18 +86,18 @@ def test_frequencies_stay_within_bounds_at_every_corner(steps, dominance):
         bounds.s_range, bounds.sigma_range, bounds.sigma_range, bounds.v_range, bounds.v_range, [dominance]
     )
     cell, dates = np.tile(np.arange(grid.cells), 3), np.repeat([26_000, 13_000, 0], grid.cells)
-    solver = Solver(grid, Population(splits=()), 26_367, [steps], cell, dates)
-    p = solver.solve(grid.numbers[12, 25], np.array(list(corners), float)[:, None])
+    solver = Solver(grid, Periods(splits=()), 26_367, [steps], cell, dates)
+    p = solver.solve(grid.numbers[12, 25], np.array([[*corner, 2.5] for corner in corners])[:, None])
     assert p.min() >= 0
     assert 0 < p.max() <= 1
 
 
 def test_sets_solved_together_equal_sets_solved_alone(coast):
-    random, sets = np.random.default_rng(1), np.tile([0.08, 50, 40, 1, -1, 0.5], (19, 3, 1))
+    random, sets = np.random.default_rng(1), np.tile([0.08, 50, 40, 1, -1, 0.5, 2.5], (19, 3, 1))
     for number in range(1, 19):
         sets[number, random.integers(3), random.integers(6)] *= 1.1
     cell, dates = random.integers(coast.cells, size=200), random.uniform(0, 12_000, 200)
-    solver = Solver(coast, Population(splits=(3000, 7000)), 11_000, [20, 10, 8], cell, dates)
+    solver = Solver(coast, Periods(splits=(3000, 7000)), 11_000, [20, 10, 8], cell, dates)
     np.testing.assert_allclose(solver.solve(30, sets), [solver.solve(30, one[None])[0] for one in sets], rtol=1e-12)
 
 
@@ -105,8 +105,8 @@ def test_pure_diffusion_is_near_stepadnas_accurate_solution(shared):
     theirs = np.load(shared / "reference/stepadna_tyr_diffusion.npz")
     grid = Grid(theirs["lat"] * 1.0, theirs["lon"] * 1.0, theirs["land_bridged"])
     (origin,), _ = grid.nearest_land(*theirs["origin_lat_lon"][:, None])
-    table = np.c_[theirs["params"] * [2, 1, 1, 1, -1], [0.5, 0.5]]
-    ours = frequency_field(grid, Population((170,), 1), 910, [740, 170], origin, table, np.array([540]))[0]
+    table = np.c_[theirs["params"] * [2, 1, 1, 1, -1], [[0.5, 2.5]] * 2]
+    ours = frequency_field(grid, Periods((170,), 1), 910, [740, 170], origin, table, np.array([540]))[0]
     # Before it has met much coast, where their solver leaks.
     assert np.corrcoef(ours, theirs["p_tight"][0][grid.land])[0, 1] > 0.98
     assert ours.sum() == pytest.approx(theirs["p_tight"][0].sum(), rel=0.15)
