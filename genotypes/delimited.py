@@ -56,9 +56,21 @@ def find_header(file: Iterable[str], score: Score) -> Header | None:
     return max(found, key=lambda candidate: candidate[0])[1] if found else None
 
 
-def _stripped(column: pd.Series) -> pd.Series:
-    codes, values = pd.factorize(column.cat.categories.astype("str").str.strip())
-    return pd.Series(pd.Categorical.from_codes(codes[column.cat.codes], values), column.index)
+def _categories(column: pd.Series) -> pd.Series:
+    # pandas's own reading of categories would turn a column of 007 and 008 into numbers.
+    raw_codes, raw = pd.factorize(column)
+    codes, values = pd.factorize(raw.str.strip())
+    return pd.Series(pd.Categorical.from_codes(codes[raw_codes], values), column.index)
+
+
+def _without_stray_quotes(text: str, columns: int) -> str:
+    def quoted(cell: re.Match) -> str:
+        start, end = text.rfind("\n", 0, cell.start()) + 1, text.find("\n", cell.end())
+        # A line with tabs to spare has some within quotes.
+        spare = text.count("\t", start, end if end >= 0 else None) >= columns
+        return cell[0] if spare else '"{}"'.format(cell[0].replace('"', '""'))
+
+    return _STRAY_QUOTE.sub(quoted, text)
 
 
 def read_cells(file: IO[str], header: Header, columns: list[int]) -> pd.DataFrame:
@@ -73,18 +85,18 @@ def read_cells(file: IO[str], header: Header, columns: list[int]) -> pd.DataFram
     if header.commented:
         text = re.sub(r"(?m)^#.*", "", text)
     if header.separator == "\t" and '"' in text:
-        text = _STRAY_QUOTE.sub(lambda cell: '"{}"'.format(cell[0].replace('"', '""')), text)
+        text = _without_stray_quotes(text, len(header.names))
     numbered = header.separator.join(map(str, range(len(header.names) + 1)))
     cells = pd.read_csv(
         io.BytesIO(f"{numbered}\n{text}".encode()),
         sep=r"\s+" if header.separator == " " else header.separator,
         usecols=columns,
         index_col=False,
-        dtype="category",
+        dtype="str",
         na_filter=False,
         skip_blank_lines=False,
         skipinitialspace=True,
     )
     cells.index = pd.RangeIndex(header.line + 1, header.line + 1 + len(cells))
-    cells = cells.apply(_stripped)
+    cells = cells.apply(_categories)
     return cells[(cells != "").any(axis=1)]

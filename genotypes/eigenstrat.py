@@ -80,7 +80,7 @@ class Eigenstrat(Source):
             raise InputError(f"{geno} has neither a GENO or TGENO header nor a first line of {samples} genotypes")
         newline = line[1] or b"\n"
         segment = self._sites.segment(partial(_decode_text, geno, samples, newline))
-        size = segment.length * (samples + len(newline)) - len(newline)
+        size = max(segment.length * (samples + len(newline)) - len(newline), 0)
         with geno.open("rb") as file:
             file.seek(size)
             rest = file.read(1000)

@@ -125,7 +125,7 @@ def decompose(dosages: NDArray, count: int) -> Components:
     # The sign of an eigenvector is arbitrary, and this choice of it is the same on every machine.
     vectors *= np.sign(np.take_along_axis(vectors, np.abs(vectors).argmax(axis=0)[None], 0))
     rate = called[:, None] / snps
-    errors = np.sqrt(variance[:, None] * rate * (diagonal @ vectors**2)) / values / rate
+    errors = np.sqrt(variance[:, None] * rate * (values + diagonal @ vectors**2)) / values / rate
     scale = np.sqrt(values / snps)
     excess_error = np.sqrt(variance * max(np.mean(skew**2), 1e-3) / called)
     return Components(

@@ -55,7 +55,7 @@ def _typed_region(text: str) -> tuple[str, int, int]:
     raise InputError(f"the region {text!r} is not CHROM, CHROM:START-END or a BED file that exists")
 
 
-def _regions(given: Iterable[str | PathLike]) -> Regions:
+def read_regions(given: Iterable[str | PathLike]) -> Regions:
     spans = defaultdict(list)
     for one in given:
         for chrom, *span in _bed_regions(Path(one)) if Path(one).is_file() else [_typed_region(str(one))]:
@@ -112,7 +112,7 @@ class SiteChoice:
             snps = path, hashlib.sha256(path.read_bytes()).hexdigest()
         else:
             snps = None if reading.snps is None else _with_places(reading.snps)
-        regions, excluded = _regions(reading.regions), _regions(reading.exclude_regions)
+        regions, excluded = read_regions(reading.regions), read_regions(reading.exclude_regions)
         return cls(regions, excluded, snps, reading.transversions, reading.chromosomes, reading.autosomes)
 
     @property

@@ -20,6 +20,15 @@ from .workbook import is_workbook, read_sheets
 MISSING = ("", ".", "..", "-", "?", "na", "n/a", "#n/a", "nan")
 
 
+def _ungrouped(text: pd.Series) -> pd.Series:
+    """Numbers without their digit grouping, if some cell leaves no doubt of its mark: 4 328, 1,234,567 or 1.234,5."""
+    for mark, decimal in ((" ", "[.,]"), (",", r"\."), (r"\.", ",")):
+        grouped = text.str.fullmatch(rf"-?[1-9]\d{{0,2}}({mark}\d{{3}})+({decimal}\d+)?")
+        if mark == " " or text[grouped].str.contains(rf"{mark}.*(?:{mark}|{decimal})").any():
+            text = text.mask(grouped, text.str.replace(mark, "", regex=True))
+    return text
+
+
 @dataclass(frozen=True)
 class Table:
     """Cells as categories of text, so that each distinct value is parsed once, or as floats once they have been."""
@@ -90,7 +99,8 @@ class Table:
     def _parse(self, column: str, optional: bool, lenient: bool, small: bool) -> NDArray:
         values = self.cells[column].cat.remove_unused_categories().cat
         text, codes = values.categories.to_series().astype("str"), values.codes.to_numpy()
-        text = text.str.replace("\N{MINUS SIGN}", "-")
+        text = text.str.normalize("NFKC").str.replace("\N{MINUS SIGN}", "-")
+        text = text if small else _ungrouped(text)
         numbers = pd.to_numeric(text.str.replace(",", "."), errors="coerce").to_numpy(float)
         known = np.isfinite(numbers)
         excused = (text.str.lower().isin(MISSING).to_numpy() & optional) | lenient

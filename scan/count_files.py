@@ -13,7 +13,7 @@ from ..deploy.errors import InputError
 from ..genotypes.delimited import find_header
 from ..genotypes.reading import TIME_KEYWORDS, Reading
 from ..genotypes.site_choice import SiteChoice
-from ..genotypes.tables import Table, find_table, read_table
+from ..genotypes.tables import Table, find_table, read_table, refuse_repeats
 from ..genotypes.text import open_text
 from .count_table import CountTable
 from .counts import Sites, judged_sites
@@ -82,12 +82,14 @@ def _bmws_series(path: Path) -> Table:
 
 def _time_points(names: list[str]) -> list[tuple[str, str]]:
     """diplo-locus's columns of sample size and count: n1 and x1 (or d1), n2 and x2, and so on."""
-    return [(f"n{name[1:]}", name) for name in names if re.fullmatch(r"[xd]\d+", name) and f"n{name[1:]}" in names]
+    counts = [name for name in names if re.fullmatch(r"[xd]\d{1,9}", name) and f"n{name[1:]}" in names]
+    return [(f"n{name[1:]}", name) for name in sorted(counts, key=lambda name: int(name[1:]))]
 
 
 def _read_diplo_locus(path: Path, start: list[str], reading: Reading, choice: SiteChoice) -> CountTable:
     table, header = find_table(path, lambda names: len(_time_points(names)), "the columns locus, x1, n1, x2, n2")
     table, points = Table(path, table.cells.rename(columns=_DIPLO_LOCUS)), _time_points(header.names)
+    refuse_repeats(path, header, [name for pair in points for name in pair])
     if table.cells.columns.has_duplicates or not ("id" in table or ("chrom" in table and "pos" in table)):
         raise InputError(f"{path} needs one column named locus, or chr and position")
     if "id" not in table:

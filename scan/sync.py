@@ -34,7 +34,7 @@ def _pieces(path: Path) -> Iterator[tuple[NDArray, NDArray]]:
     """Some lines' sites [line, 3] and reads [line, pool, base]."""
     with open_text(path) as file:
         filled = (entry for entry in enumerate(file, 1) if entry[1].strip() and not entry[1].startswith("#"))
-        lines, pools = dropwhile(lambda entry: not re.match(_SITE, entry[1]), filled), 0
+        lines, pools = dropwhile(lambda entry: not re.search(_POOL, entry[1]), filled), 0
         while piece := list(islice(lines, _LINES_AT_ONCE)):
             pools = pools or max(len(piece[0][1].split()) - 3, 1)
             whole, cells = re.compile(rf"{_SITE}((?:{_POOL}){{{pools}}})\s*").fullmatch, []

@@ -6,8 +6,10 @@ Genotypes are [SNP, sample] numbers of alternate alleles, with -1 for missing.
 import bed_reader
 import numpy as np
 import pandas as pd
+import zarr
 
 FORMATS = ["vcf", "bed", "text", "geno", "tgeno"]
+_CALLS = np.array([[0, 0], [0, 1], [1, 1], [-1, -1]])
 
 
 def sites_for(snps, contigs=("1", "2")):
@@ -48,10 +50,38 @@ def _hash(ids):
     return whole
 
 
-def _pack(rows, row_bytes):
+def pack(rows, row_bytes):
     codes = np.zeros((len(rows), 4 * row_bytes), np.uint8)
     codes[:, : rows.shape[1]] = rows
     return np.packbits(np.stack([codes >> 1, codes & 1], axis=2).reshape(len(rows), -1), axis=1).tobytes()
+
+
+def write_companions(prefix, sites, ids):
+    """Write .ind and .snp, and return the text of a packed GENO's header."""
+    prefix.with_suffix(".ind").write_text("".join(f"  {name} U pop\n" for name in ids))
+    lines = (f"  {s.id}  {s.chrom} 0.0 {s.pos} {s.ref} {s.alt}\n" for s in sites.itertuples())
+    prefix.with_suffix(".snp").write_text("".join(lines))
+    return f"GENO {len(ids)} {len(sites)} {_hash(ids):x} {_hash(sites.id):x}".encode()
+
+
+def write_vcf_zarr(path, sites, ids, calls, zarr_format=2):
+    """As bio2zarr lays it out, with chunks along samples too and the smallest integers that will do."""
+    group, (contig, contigs) = zarr.create_group(path, zarr_format=zarr_format), pd.factorize(sites.chrom)
+    group.create_array("call_genotype", data=np.int8(calls), chunks=(700, 64, calls.shape[2]), fill_value=0)
+    group.create_array("variant_contig", data=np.int8(contig))
+    group.create_array("variant_position", data=np.int32(sites.pos))
+    text = {"variant_id": sites.id, "variant_allele": sites[["ref", "alt"]], "contig_id": contigs, "sample_id": ids}
+    for name, values in text.items():
+        group.create_array(name, shape=np.shape(values), dtype=str)[...] = np.array(values, object)
+    return path
+
+
+def write_package(folder, bed, janno=None):
+    folder.mkdir(exist_ok=True)
+    names = {key: f"../{bed.stem}.{suffix}" for key, suffix in (("geno", "bed"), ("snp", "bim"), ("ind", "fam"))}
+    lines = ["genotypeData:", "  format: PLINK", *(f"  {key}File: {name}" for key, name in names.items())]
+    (folder / "POSEIDON.yml").write_text("\n".join([*lines, f"jannoFile: {janno}" if janno else ""]))
+    return folder
 
 
 def write_genotypes(prefix, form, genotypes, sites=None, ids=None):
@@ -66,18 +96,18 @@ def write_genotypes(prefix, form, genotypes, sites=None, ids=None):
             prefix.with_suffix(".bed"), np.where(genotypes < 0, -127, genotypes).astype(np.int8).T, properties
         )
         return prefix.with_suffix(".bed")
-    prefix.with_suffix(".ind").write_text("".join(f"  {name} U pop\n" for name in ids))
-    lines = (f"  {s.id}  {s.chrom} 0.0 {s.pos} {s.ref} {s.alt}\n" for s in sites.itertuples())
-    prefix.with_suffix(".snp").write_text("".join(lines))
-    references = 2 - genotypes
-    header = f"GENO {samples} {snps} {_hash(ids):x} {_hash(sites.id):x}".encode()
+    if form == "vcz":
+        return write_vcf_zarr(prefix.with_suffix(".vcz"), sites, ids, _CALLS[genotypes])
+    if form == "poseidon":
+        return write_package(prefix, write_genotypes(prefix, "bed", genotypes, sites, ids))
+    header, references = write_companions(prefix, sites, ids), 2 - genotypes
     if form == "text":
         content = b"".join(row.tobytes() + b"\n" for row in np.frombuffer(b"0129", np.uint8)[references])
     elif form == "geno":
         row_bytes = max(48, -(-samples // 4))
-        content = header.ljust(row_bytes, b"\0") + _pack(references, row_bytes)
+        content = header.ljust(row_bytes, b"\0") + pack(references, row_bytes)
     else:
-        content = (b"T" + header).ljust(48, b"\0") + _pack(references.T, -(-snps // 4))
+        content = (b"T" + header).ljust(48, b"\0") + pack(references.T, -(-snps // 4))
     prefix.with_suffix(".geno").write_bytes(content)
     return prefix.with_suffix(".geno")
 

@@ -31,8 +31,8 @@ def compress(vcf, suffix, index=True):
     return path
 
 
-@pytest.mark.parametrize("form", FORMATS)
-@settings(max_examples=8)
+@pytest.mark.parametrize("form", [*FORMATS, "vcz", "poseidon"])
+@settings(max_examples=6)
 @given(snps=st.integers(1, 40), samples=st.integers(1, 210), block_size=st.integers(3, 50), seed=st.integers(0, 99))
 @example(snps=5000, samples=7, block_size=1301, seed=0)
 def test_round_trip(cluster, tmp_path_factory, form, snps, samples, block_size, seed):
