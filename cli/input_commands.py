@@ -8,7 +8,7 @@ from ..genotypes.reading import CHROMOSOMES, ERAS, PLOIDIES, RULES
 from .options import PATH, block_size_option, cluster_options, out_option, together
 
 
-def _headers(_: click.Context, __: click.Parameter, pairs: tuple[str, ...]) -> dict[str, str] | None:
+def headers_by_name(_: click.Context, __: click.Parameter, pairs: tuple[str, ...]) -> dict[str, str] | None:
     if not all("=" in pair for pair in pairs):
         raise click.BadParameter("give NAME=HEADER, such as date='Mean age'")
     return {name.strip().lower(): header for name, _, header in (pair.partition("=") for pair in pairs)} or None
@@ -25,7 +25,7 @@ _table_options = together(
         "--column",
         "columns",
         multiple=True,
-        callback=_headers,
+        callback=headers_by_name,
         metavar="NAME=HEADER",
         help="The sample table's header for id, date, lat, lon, group and so on. May be repeated.",
     ),

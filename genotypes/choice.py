@@ -1,5 +1,6 @@
 """Which samples of a table are used: the user's choice, and then the default rules."""
 
+import logging
 import re
 from os import PathLike
 from pathlib import Path
@@ -14,6 +15,8 @@ from .reading import Names, Reading
 from .relatives import families, people
 from .tables import Table
 from .where import matches
+
+log = logging.getLogger(__name__)
 
 USED = ""
 # Older than any DNA that has been read.
@@ -42,7 +45,9 @@ def _listed(table: Table, names: Names, option: str) -> NDArray:
         raise InputError(f"{option} needs a column of IDs, and {table.path} has none; give --column id=HEADER")
     ids = table.text("id")
     listed = read_names(Path(names), ids) if isinstance(names, str | PathLike) else list(names)
-    return pd.Series(ids).isin(listed).to_numpy()
+    if not (found := pd.Series(ids).isin(listed).to_numpy()).any():
+        log.info("%s names none of the samples, whose IDs are like %r", option, ids[0])
+    return found
 
 
 def _has(labels: pd.Series, mark: str) -> NDArray:
@@ -90,7 +95,7 @@ def by_rules(table: Table, reading: Reading, called: NDArray | None = None) -> N
         if not reading.allows(rule)
     }
     reasons, persons = _first_reasons(np.full(len(table), USED, object), marked), people(table)
-    coverage = table.numbers("coverage", optional=True) if "coverage" in table else np.zeros(len(table))
+    coverage = table.numbers("snps_or_depth", optional=True) if "snps_or_depth" in table else np.zeros(len(table))
     if not reading.allows("relatives"):
         family, is_marked = families(table)
         reasons = _first_reasons(reasons, {_RELATIVE: family == ""})

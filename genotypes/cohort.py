@@ -97,7 +97,7 @@ class Genotypes:
         self._reading, self._sites = reading, SiteChoice.of(reading)
         self.fingerprint = fingerprint(*content, *self._sites.describe())
         # Without a column of coverage, only the calls can tell which of a person's samples is the best.
-        undecided = () if "coverage" in self._asked.table else ("repeats",)
+        undecided = () if "snps_or_depth" in self._asked.table else ("repeats",)
         possible = replace(reading, allow=(*reading.allow, *undecided))
         self.candidates = self._asked.without(by_rules(self._asked.table, possible))
 
@@ -107,7 +107,7 @@ class Genotypes:
         if isinstance(store, Conversion):
             store = store.run(cluster, folder / "genotypes.zarr")
         ids, samples = store.read("sample_id").tolist(), self.candidates
-        if "coverage" not in samples.table:
+        if "snps_or_depth" not in samples.table:
             called = store.read("sample_called")[self._asked.columns(ids)] if "sample_called" in store else None
             samples = self._asked.without(by_rules(self._asked.table, self._reading, called))
         columns = samples.columns(ids)

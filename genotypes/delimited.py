@@ -56,11 +56,9 @@ def find_header(file: Iterable[str], score: Score) -> Header | None:
     return max(found, key=lambda candidate: candidate[0])[1] if found else None
 
 
-def _categories(column: pd.Series) -> pd.Series:
-    # pandas's own reading of categories would turn a column of 007 and 008 into numbers.
-    raw_codes, raw = pd.factorize(column)
-    codes, values = pd.factorize(raw.str.strip())
-    return pd.Series(pd.Categorical.from_codes(codes[raw_codes], values), column.index)
+def _stripped(column: pd.Series) -> pd.Series:
+    codes, values = pd.factorize(column.cat.categories.str.strip())
+    return pd.Series(pd.Categorical.from_codes(codes[column.cat.codes], values), column.index)
 
 
 def _without_stray_quotes(text: str, columns: int) -> str:
@@ -86,17 +84,21 @@ def read_cells(file: IO[str], header: Header, columns: list[int]) -> pd.DataFram
         text = re.sub(r"(?m)^#.*", "", text)
     if header.separator == "\t" and '"' in text:
         text = _without_stray_quotes(text, len(header.names))
-    numbered = header.separator.join(map(str, range(len(header.names) + 1)))
+    # A first row of text sets the width, and stops pandas from taking a column of 007 and 008 for numbers.
+    text = header.separator.join("_" * (len(header.names) + 1)) + "\n" + text
+    content = io.BytesIO(text.encode())
+    del text
     cells = pd.read_csv(
-        io.BytesIO(f"{numbered}\n{text}".encode()),
+        content,
         sep=r"\s+" if header.separator == " " else header.separator,
+        header=None,
         usecols=columns,
-        index_col=False,
-        dtype="str",
+        dtype="category",
+        low_memory=False,
         na_filter=False,
         skip_blank_lines=False,
         skipinitialspace=True,
     )
-    cells.index = pd.RangeIndex(header.line + 1, header.line + 1 + len(cells))
-    cells = cells.apply(_categories)
+    cells.index = pd.RangeIndex(header.line, header.line + len(cells))
+    cells = cells.apply(_stripped).iloc[1:]
     return cells[(cells != "").any(axis=1)]

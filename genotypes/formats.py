@@ -38,6 +38,8 @@ def open_source(path: Path) -> Source:
     if path.name == MANIFEST or (path / MANIFEST).exists():
         return open_package(path / MANIFEST if path.is_dir() else path)
     if path.is_dir():
+        if not (path / "call_genotype").exists():
+            raise InputError(f"{path} is a folder, but neither a store of genotypes nor a package with {MANIFEST}")
         from .vcf_zarr import VcfZarr
 
         return VcfZarr(path)

@@ -6,7 +6,7 @@ from functools import lru_cache
 
 # Each of our columns, and patterns for the plain names that stand for it, best first.
 KNOWN = {
-    "id": ["id", "genetic_?id(_.*)?", "version_?id", "poseidon_id", "instance_id", "sample(_?id|_?name)?", "iid"],
+    "id": ["id", "genetic_?id(_.*)?", "version_?id", "poseidon_id", "instance_id", "sample(_?id|_?name)?", "iid|name"],
     "individual": ["individual(_?id)?", "master_?id", "person", "alternative_ids"],
     "date_sd": ["(aadr_)?(date|age)_?(bp_)?(sd|std)(_bp)?", "date_standard_deviation.*"],
     "lat": ["lat", "latitude(_n|_deg.*)?"],
@@ -15,7 +15,8 @@ KNOWN = {
     "group": ["group", "group_?(id|name|label)", "population|pop(_?id)?"],
     "ploidy": ["ploidy", "genotype_ploidy"],
     "sex": ["sex", "(molecular|genetic)_sex"],
-    "coverage": ["coverage", "snps_hit.*1240k.*", "snps_hit.*", "nr_snps", "(1240k_|mean_)?coverage_on.*"],
+    # Only to rank samples by, so either will do.
+    "snps_or_depth": ["coverage", "snps_hit.*1240k.*", "snps_hit.*", "nr_snps", "(1240k_|mean_)?coverage_on.*"],
     "assessment": ["(aadr_)?assessment", "assessment_(?!warning).*"],
     "data_type": ["data_type", "(aadr_)?data_?source", "capture_type"],
     "family": ["family", "family_(id_and|relations).*", "aadr_(kinship|family_relations)"],

@@ -13,7 +13,7 @@ from .delimited import Header, plain_name
 from .tables import Table, find_table, refuse_repeats
 
 # Our columns that hold floats. The others hold text.
-PARSED = ("date_bp", "date_sd", "lat", "lon", "ploidy", "coverage")
+PARSED = ("date_bp", "date_sd", "lat", "lon", "ploidy", "snps_or_depth")
 
 _PLOIDIES = {"": np.nan, "1": 1, "haploid": 1, "pseudohaploid": 1, "2": 2, "diploid": 2}
 _DEGREES = {"lat": (-90, 90), "lon": (-180, 360)}
@@ -111,7 +111,7 @@ def read_sample_table(
     def score(names: list[str]) -> int:
         return len(headers.recognise(names)) + len(set(map(plain_name, named.values())) & set(names))
 
-    table, header = find_table(path, score, f"columns such as {', '.join(required) or 'id, date_bp'}")
+    table, header = find_table(path, score, f"{', '.join(required) or 'known columns'}, or --column to name them")
     sources = _sources(table, header, named)
     if "id" in sources:
         table = table.assign(id=table.text(sources["id"]))

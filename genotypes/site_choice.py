@@ -63,12 +63,12 @@ def read_regions(given: Iterable[str | PathLike]) -> Regions:
     return {chrom: np.maximum.accumulate(np.array(sorted(own))).T for chrom, own in spans.items()}
 
 
-def _inside(regions: Regions, names: Iterable[str], pos: NDArray) -> NDArray:
-    inside = np.zeros(len(pos), bool)
+def inside(regions: Regions, names: Iterable[str], pos: NDArray) -> NDArray:
+    found = np.zeros(len(pos), bool)
     for starts, ends in (regions[name] for name in names if name in regions):
         last = np.searchsorted(starts, np.maximum(pos, 0), side="right") - 1
-        inside |= (last >= 0) & (pos <= ends[last])
-    return inside
+        found |= (last >= 0) & (pos <= ends[last])
+    return found
 
 
 def _with_places(names: Iterable[str]) -> frozenset[str]:
@@ -131,8 +131,8 @@ class SiteChoice:
         chosen, kind = np.ones(len(pos), bool), kinds(contigs, self.autosomes)
         for code in np.unique(contig) if self.regions or self.excluded_regions else ():
             rows, names = contig == code, {bare(contigs[code]), kind[code]}
-            inside = _inside(self.regions, names, pos[rows]) if self.regions else True
-            chosen[rows] = inside & ~_inside(self.excluded_regions, names, pos[rows])
+            wanted = inside(self.regions, names, pos[rows]) if self.regions else True
+            chosen[rows] = wanted & ~inside(self.excluded_regions, names, pos[rows])
         if self.snps is not None:
             listed = _listed(*self.snps) if isinstance(self.snps, tuple) else self.snps
             sites = zip(ids.tolist(), contig.tolist(), pos.tolist(), strict=True)

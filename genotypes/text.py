@@ -15,7 +15,7 @@ from ..deploy.errors import InputError
 @contextmanager
 def open_bytes(path: Path) -> Iterator[IO[bytes]]:
     try:
-        with (gzip.open if path.suffix.lower() == ".gz" else open)(path, "rb") as file:
+        with (gzip.open if path.suffix.lower() in (".gz", ".bgz") else open)(path, "rb") as file:
             yield file  # type: ignore[misc]
     except (EOFError, zlib.error, gzip.BadGzipFile, csv.Error) as error:
         raise InputError(f"{path} cannot be read: {error}") from None

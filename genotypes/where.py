@@ -10,7 +10,7 @@ import logging
 import operator
 import re
 from collections.abc import Callable
-from functools import reduce
+from functools import cache, partial, reduce
 from typing import Any, NamedTuple, NoReturn
 
 import numpy as np
@@ -22,7 +22,7 @@ from .tables import Table
 
 log = logging.getLogger(__name__)
 
-_LONGEST = 100_000
+_LONGEST, _MOST_NOTES = 100_000, 5
 _EQUALITIES: dict[type, Callable] = {ast.Eq: operator.eq, ast.NotEq: operator.ne}
 _COMPARISONS = _EQUALITIES | {ast.Lt: operator.lt, ast.LtE: operator.le, ast.Gt: operator.gt, ast.GtE: operator.ge}
 _JOINS: dict[type, Callable] = {ast.And: operator.and_, ast.BitAnd: operator.and_}
@@ -44,7 +44,9 @@ def _refuse(node: ast.AST, problem: str) -> NoReturn:
 
 class _Interpreter:
     def __init__(self, table: Table) -> None:
-        self.table = table
+        self.table, self._notes = table, 0
+        # A list asks for its column once for each item.
+        self._text, self._numbers = cache(self._read_text), cache(partial(table.numbers, lenient=True))
 
     def condition(self, node: ast.expr) -> NDArray:
         match node:
@@ -74,7 +76,7 @@ class _Interpreter:
                 return -float(number)
         _refuse(node, "is not a column, a number or quoted text; join conditions with and, or and not")
 
-    def _text(self, operand: _Operand) -> Any:
+    def _read_text(self, operand: _Operand) -> Any:
         if not isinstance(operand, _Column):
             return str(operand).strip().lower()
         # NA is a missing value in most columns, but a name in this one.
@@ -86,7 +88,7 @@ class _Interpreter:
             _refuse(node, "is text, where a number is needed")
         if not isinstance(operand, _Column):
             return operand
-        numbers = self.table.numbers(operand.name, lenient=True)
+        numbers = self._numbers(operand.name)
         if np.isnan(numbers).all():
             _refuse(node, "holds no numbers; put text in quotes")
         return numbers
@@ -117,7 +119,8 @@ class _Interpreter:
         _refuse(ast.Compare(left, [ast.In()], [right]), "should be like country in ['Spain', 'Italy'] or '_N' in group")
 
     def _note_if_absent(self, column: _Column, value: str) -> None:
-        if not (self._text(column) == self._text(value)).any():
+        if self._notes < _MOST_NOTES and not (self._text(column) == self._text(value)).any():
+            self._notes += 1
             present = sorted(set(self.table.text(column.name)))
             like = [text for text in present if value.lower() in text.lower()] or difflib.get_close_matches(
                 value, present

@@ -19,8 +19,9 @@ from .timeline import column_generations
 
 _BASES = np.array(list("ATCG"), object)
 # Masked sites have dots for numbers.
-_POOL = r"[ \t]+(?:\d{1,7}|\.)(?::(?:\d{1,7}|\.)){5}"
-_SITE = r" *(\S+)[ \t]+(\d{1,15})[ \t]+(\S+)"
+_POOL = r"[ \t,;]+(?:\d{1,7}|\.)(?::(?:\d{1,7}|\.)){5}"
+_SITE = r" *([^\s,;]+)[ \t,;]+(\d{1,15})[ \t,;]+([^\s,;]+)"
+_AS_NUMBERS = str.maketrans(":,;.", "   0")
 _LINES_AT_ONCE = 2**16
 # Sequencing errors give most sites a few reads of a third base.
 _THIRD_SHARE, _THIRD_READS = 0.05, 2
@@ -33,17 +34,17 @@ def is_sync(line: str) -> bool:
 def _pieces(path: Path) -> Iterator[tuple[NDArray, NDArray]]:
     """Some lines' sites [line, 3] and reads [line, pool, base]."""
     with open_text(path) as file:
-        filled = (entry for entry in enumerate(file, 1) if entry[1].strip() and not entry[1].startswith("#"))
+        filled = (entry for entry in enumerate(file, 1) if entry[1].strip(" \t,;\n")[:1] not in "#")
         lines, pools = dropwhile(lambda entry: not re.search(_POOL, entry[1]), filled), 0
         while piece := list(islice(lines, _LINES_AT_ONCE)):
-            pools = pools or max(len(piece[0][1].split()) - 3, 1)
-            whole, cells = re.compile(rf"{_SITE}((?:{_POOL}){{{pools}}})\s*").fullmatch, []
+            pools = pools or len(re.findall(_POOL, piece[0][1]))
+            whole, cells = re.compile(rf"{_SITE}((?:{_POOL}){{{pools}}})[\s,;]*").fullmatch, []
             for number, line in piece:
                 if not (found := whole(line)):
                     raise InputError(f"{path}, line {number}: expected a site and {pools} pools like 0:79:0:3:0:0")
                 cells.append(found.groups())
             sites = np.array(cells, object)
-            reads = np.fromstring("".join(sites[:, 3]).replace(":", " ").replace(".", "0"), np.int32, sep=" ")
+            reads = np.fromstring("".join(sites[:, 3]).translate(_AS_NUMBERS), np.int32, sep=" ")
             yield sites[:, :3].copy(), reads.reshape(len(piece), pools, 6)[..., :4]
 
 

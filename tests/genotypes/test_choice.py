@@ -80,7 +80,10 @@ def test_where_runs_nothing_and_refuses_what_it_cannot_mean(tmp_path, where):
     assert not list(tmp_path.iterdir())
 
 
-@given(st.lists(st.sampled_from("id date_bp 5 'a' == < in not and ( ) [ ] , - ~ & . missing is `".split()), max_size=7))
+WORDS = "id date_bp 5 'a' == < in not and ( ) [ ] , - ~ & . missing is `"
+
+
+@given(st.lists(st.sampled_from(WORDS.split()), max_size=7))
 def test_where_gives_rows_or_one_error(words):
     try:
         assert matches(PLACES, " ".join(words)).shape == (4,)
@@ -123,7 +126,7 @@ def test_marks(rule, column, marked, unmarked):
 
 def test_one_sample_a_person_among_those_asked_for():
     table = table_of(
-        "a b c d.SG d.AG", individual=["P", "P", "P", "..", ""], coverage=np.array([5, 9, np.nan, 1, 2], float)
+        "a b c d.SG d.AG", individual=["P", "P", "P", "..", ""], snps_or_depth=np.array([5, 9, np.nan, 1, 2], float)
     )
     assert used(table) == "b d.AG"
     assert used(table, remove=["b"]) == "a d.AG"
@@ -143,7 +146,7 @@ def test_one_sample_a_person_among_those_asked_for():
     ],
 )
 def test_one_of_each_set_of_relatives(columns):
-    table = table_of("A_1 A_2 A_3.SG K4 K5", coverage=np.array([1.0, 2, 3, 5, 4]), **columns)
+    table = table_of("A_1 A_2 A_3.SG K4 K5", snps_or_depth=np.array([1.0, 2, 3, 5, 4]), **columns)
     assert used(table) == "A_3.SG K4"
     assert used(table, remove=["K4"]) == "A_3.SG K5"
 

@@ -5,7 +5,7 @@ from paleosweep.genotypes.pca import OUTLIER_SDS, decompose
 
 
 def simulate(ancestry, drift, snps=6000, seed=0):
-    """Dosages of samples with this share of a second source. A third are diploid, and 5% to 95% of calls are missing."""
+    """Dosages of samples with this share of a second source. A third are diploid, and they miss 5% to 95%."""
     random = np.random.default_rng(seed)
     p = random.uniform(0.1, 0.9, (snps, 1))
     frequency = p + (random.beta(p * (1 / drift - 1), (1 - p) * (1 / drift - 1)) - p) * ancestry

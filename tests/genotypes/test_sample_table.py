@@ -159,7 +159,7 @@ def test_aadr(shared, name, rows, places):
     (header, plain), table = plain_rows(path), read_sample_table(path)
     assert len(table) == len(plain) == rows
     assert len(table.cells.columns) > len(header)
-    names = ["id", "individual", "group", "country", "date_bp", "date_sd", "lat", "lon", "coverage"]
+    names = ["id", "individual", "group", "country", "date_bp", "date_sd", "lat", "lon", "snps_or_depth"]
     for column, place in zip(names, places, strict=True):
         cells = [row[place] for row in plain]
         np.testing.assert_array_equal(table.cells[column], floats(cells) if table.is_parsed(column) else cells)
@@ -174,7 +174,13 @@ def test_the_headers_of_newer_aadr_releases(shared, read, name):
     values |= {"SNPs_1240k": 9, "SNPs_Autosomal_Targets_1240k": 9, "Assessment": "PASS", "Data_Source": "Shotgun"}
     table = read("\t".join(pairs.values()) + "\n" + "\t".join(str(values.get(key, 77)) for key in pairs))
     expected = {"id": "I1.AG", "individual": "I1", "date_bp": 4500, "date_sd": 30, "lat": 51.5, "lon": -1.5, "sex": "F"}
-    expected |= {"country": "Spain", "group": "Spain_BA", "coverage": 9, "assessment": "PASS", "data_type": "Shotgun"}
+    expected |= {
+        "country": "Spain",
+        "group": "Spain_BA",
+        "snps_or_depth": 9,
+        "assessment": "PASS",
+        "data_type": "Shotgun",
+    }
     assert table.cells[list(expected)].iloc[0].to_dict() == expected
 
 

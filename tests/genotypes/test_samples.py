@@ -74,3 +74,13 @@ def test_bad_tables_name_the_cause(tmp_path, text, message):
 def test_an_id_that_the_genotypes_repeat_is_refused(tmp_path):
     with pytest.raises(InputError, match="'007' names several samples"):
         read(tmp_path, CLEAN, [*IDS, "007"])
+
+
+def test_letter_case_of_ids_is_forgiven_only_if_it_leaves_no_doubt(tmp_path):
+    samples = read(tmp_path, "id,date_bp\nI1,1\nAB,2\nab,3\nXY,4\n", ["i1", "ab", "AB", "xy", "Xy"])
+    assert dict(zip(samples.ids, samples.date_bp, strict=True)) == {"i1": 1, "ab": 3, "AB": 2}
+
+
+def test_too_many_samples(tmp_path):
+    with pytest.raises(InputError, match="the limit is 1,000,000"):
+        read(tmp_path, CLEAN, IDS * 250_001)

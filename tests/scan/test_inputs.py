@@ -155,8 +155,9 @@ WIDE = "##SampTimes.gen.ago: 10, 0\nlocus\tx1\tn1\tx2\tn2\n007\t1\t10\t17\t20\n"
 SERIES = "10\t1\n" + "0\t0\n" * 9 + "20\t17\n"
 
 
-def test_sync_alleles_and_pools(opened, tmp_path):
-    (tmp_path / "p.gz").write_bytes(gzip.compress(SYNC.encode()))
+@pytest.mark.parametrize("text", [SYNC, "Pools\r\n;;\r\n" + SYNC.replace("\t", " ;").replace("\n", ";\r\n")])
+def test_sync_alleles_and_pools(opened, tmp_path, text):
+    (tmp_path / "p.gz").write_bytes(gzip.compress(text.encode()))
     generations, _, block = opened(tmp_path / "p.gz", generations_forward="5, 15, 15", chromosomes="with-x")
     assert generations == [10, 0]
     assert [column.tolist() for column in block.sites()[3:]] == [["A", "G"], ["C", "T"], ["", "multiallelic"]]
