@@ -2,7 +2,7 @@
 
     dp/dt = (sigma_x^2 p_xx + sigma_y^2 p_yy) / 2 - v_east p_x - v_north p_y + p (1 - p) (r + (d - 2r) p)
 
-with r = dominance * s and d = s. docs/methods.md gives the scheme.
+with r = dominance * s and d = s. docs/spatial-methods.md gives the scheme.
 """
 
 from collections.abc import Sequence

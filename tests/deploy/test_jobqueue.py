@@ -1,4 +1,4 @@
-"""Scans through a real SLURM, by sbatch and by qsub."""
+"""Scans and origin searches through a real SLURM, by sbatch and by qsub."""
 
 import os
 import signal
@@ -9,9 +9,11 @@ from pathlib import Path
 import psutil
 import pytest
 
+from paleosweep import spatial
 from tests import slurm
 from tests.commands import blocks_done, listening, paleosweep, started, wait_for
 from tests.network import assert_only_tls_beyond
+from tests.spread import SMALL_MAP, TRUTH, design
 
 
 @pytest.fixture(scope="module")
@@ -127,3 +129,14 @@ def test_the_driver_can_be_a_job(config, long_scan, tmp_path, monkeypatch):
     options = ["--out", tmp_path / "run.zarr", "--cluster", config(cores=2), "--jobs=1"]
     slurm.output("sbatch", "--wait", f"--output={tmp_path}/log", script, *long_scan.arguments, *options)
     long_scan.check(tmp_path / "run.zarr")
+
+
+@pytest.mark.parametrize("kind", ["slurm", "pbs"])
+def test_an_origin_search_keeps_its_jobs_from_wave_to_wave(config, cluster, tmp_path, kind):
+    design(400).to_csv(tmp_path / "design.csv")
+    spatial.simulate(tmp_path / "design.csv", **TRUTH, **SMALL_MAP).to_csv(tmp_path / "data.csv")
+    options = {"allele_age": TRUTH["allele_age"], "model": "A", "splits": (), **SMALL_MAP}
+    queued = spatial.fit(tmp_path / "data.csv", out=tmp_path / "queued.zarr", cluster=config(kind), jobs=2, **options)
+    assert 1 <= len(job_logs(tmp_path)) <= 2
+    local = spatial.fit(tmp_path / "data.csv", out=tmp_path / "local.zarr", cluster=cluster, **options)
+    assert queued.identical(local)
