@@ -1,6 +1,6 @@
-"""Accuracy of the filter, the fitter and the P-values.
+"""Accuracy of the filter and the fitter.
 
-python -m benchmarks.accuracy [filter] [reference] [settings] [calibration]
+python -m benchmarks.accuracy [filter] [reference] [settings]
 """
 
 import sys
@@ -74,18 +74,7 @@ def across_settings(compared: int = 20) -> None:
     show("Against a float64 optimiser (worst SNP)", pd.DataFrame(rows, columns=columns))
 
 
-def calibration(snps: int = 500_000) -> None:
-    design, levels = reference.britain_lct(SHARED)[0], (0.05, 1e-2, 1e-3, 1e-4)
-    p = np.exp(fit_grid(*simulate(design, snps, min_maf=0.1)).log_p)
-    show("Neutral SNPs below each P, over the nominal rate", pd.DataFrame({x: [(p < x).mean() / x] for x in levels}))
-
-
-PARTS = {
-    "filter": filter_error,
-    "reference": against_reference,
-    "settings": across_settings,
-    "calibration": calibration,
-}
+PARTS = {"filter": filter_error, "reference": against_reference, "settings": across_settings}
 
 if __name__ == "__main__":
     for part in sys.argv[1:] or PARTS:

@@ -1,7 +1,10 @@
 from .calibrating import calibrate as calibrate
 from .hits import regions as regions
 from .kernel import fit as fit
+from .loci import locus as locus
 from .options import Options as Options
 from .pipeline import scan as scan
-from .simulation import simulate_cohort as simulate_cohort
+from .planted import simulate_cohort as simulate_cohort
+from .simulation import simulate as simulate
 from .tables import export as export
+from .tuning import tune as tune

@@ -32,12 +32,12 @@ class Fits(NamedTuple):
     heterozygosity: NDArray
 
 
-_compile = partial(jax.jit, compiler_options={"xla_cpu_prefer_vector_width": 512})
+compile_for_tiles = partial(jax.jit, compiler_options={"xla_cpu_prefer_vector_width": 512})
 # Compiled apart from the fit, which then serves any number of directions.
-_project_tile = _compile(project)
+_project_tile = compile_for_tiles(project)
 
 
-@partial(_compile, static_argnames=("rounds", "components"))
+@partial(compile_for_tiles, static_argnames=("rounds", "components"))
 def _fit_tile(
     series: Series, smoothing: Array, stragglers: Array, rounds: int | None, components: int
 ) -> tuple[tuple, Point]:
@@ -53,7 +53,7 @@ def _fit_tile(
     return (estimate.parameters.s.T, frequency, lr, log_p, converged.all(axis=0) & jnp.isfinite(log_p)), joint
 
 
-def _tile_width(cells: int, snps: int) -> int:
+def tile_width(cells: int, snps: int) -> int:
     """SNPs to a tile: what stays in a CPU's cache, or as many as fit on a GPU."""
     if jax.default_backend() == "cpu":
         return int(np.clip(2 ** int(np.log2(2**15 / cells + 1)), 32, 128))
@@ -99,7 +99,7 @@ def fit(
     score, information = np.empty((2, len(n), directions.shape[1]), np.float32)
     s, converged = np.empty((len(n), transitions), np.float32), np.empty(len(n), bool)
     fits = Fits(s, frequency, lr, log_p, converged, score, information, np.zeros(len(n), np.float32))
-    width, waiting = _tile_width(transitions * components, len(n)), np.arange(len(n))
+    width, waiting = tile_width(transitions * components, len(n)), np.arange(len(n))
     while len(waiting):
         # A tile leaves its slowest SNPs behind, to be fitted again among their like.
         stragglers = width // 10 if len(waiting) > width else 0

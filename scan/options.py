@@ -23,6 +23,10 @@ BACKGROUNDS = ("auto", "genome", "none")
 TABLES = ("snps", "trajectories", "windows", "regions")
 FAMILY_WISE_RATE = 0.05
 MERGE_DISTANCE = 500_000
+BANDS = ("posterior", "bootstrap")
+REPLICATES = 1000
+LAMBDAS = tuple(half / 2 for half in range(2, 15))
+POWER_ALPHA = 1e-3
 
 
 @dataclass(frozen=True)

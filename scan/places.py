@@ -4,6 +4,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike, NDArray
 
+from ..genotypes.chromosomes import bare
+
 BACKGROUND_SNPS, BACKGROUND_BASES = 5000, 100_000_000
 BACKGROUND = f"{BACKGROUND_SNPS:,} fitted SNPs over {BACKGROUND_BASES // 10**6} Mb"
 # Longer than any chromosome.
@@ -11,9 +13,9 @@ _STRIDE = 2**40
 
 
 def plain_chromosomes(chrom: ArrayLike) -> pd.Categorical:
-    """Names without the spellings in which files differ: chr1, Chr01 and 1 are the same."""
+    """Names without the spellings in which files differ: chr1 and 1 are the same."""
     codes, names = pd.factorize(pd.Series(chrom), use_na_sentinel=False)
-    return pd.Categorical(names.astype("str").str.upper().str.replace(r"^(CHR)?0*", "", regex=True))[codes]
+    return pd.Categorical(pd.Index([bare(str(name)) for name in names], "str"))[codes]
 
 
 def on_one_line(places: pd.DataFrame, chromosomes: pd.Index, column: str = "pos") -> NDArray:

@@ -1,6 +1,7 @@
 """A finished scan, read by the commands that follow it up."""
 
-from collections.abc import Sequence
+import re
+from collections.abc import Callable, Sequence
 from functools import cached_property
 from os import PathLike
 from pathlib import Path
@@ -13,14 +14,15 @@ from pandas.api.types import union_categoricals
 from ..deploy import InputError, read_finished
 from . import store
 from .options import Options
-from .places import is_background
+from .places import is_background, plain_chromosomes
 from .significance import false_discovery_rates
-from .store import Arrays
+from .store import Arrays, Model
 
 SNP_COLUMNS = (
     *("chrom", "pos", "id", "other_allele", "effect_allele", "n", "freq", "s_mean", "s_rms", "lr"),
     *("p", "neg_log10_p", "status", "at_bound", "q", "p_change", "q_change", "p_model"),
 )
+_PLACE = re.compile(r"(.+):(\d{1,15})")
 _RATES = {"q": "p", "q_change": "p_change"}
 
 
@@ -73,12 +75,24 @@ class Run:
         snps = self.fitted()
         return is_background(snps["chrom"].array, snps["pos"].to_numpy())
 
-    def find(self, ids: Sequence[str]) -> NDArray:
-        """The rows of the SNPs with these IDs, in the store's order."""
-        blocks = self.arrays.blocks()
-        rows = np.concatenate(
-            [b.start + np.flatnonzero(pd.Index(self.read("id", b), object).isin(ids)) for b in blocks]
-        )
-        if absent := set(ids) - set(self.read("id", rows).tolist()):
+    def model(self) -> Model:
+        if "score" not in self.arrays:
+            raise InputError(f"{self.arrays.path} was made before paleosweep calibrated; scan again to follow it up")
+        return Model.read(self.arrays.path, self.attrs["options"])
+
+    def _where(self, matches: Callable[[slice], NDArray]) -> NDArray:
+        return np.concatenate([rows.start + np.flatnonzero(matches(rows)) for rows in self.arrays.blocks()])
+
+    def find(self, names: Sequence[str]) -> pd.Series:
+        """The rows of the SNPs with these IDs, or else at these CHROM:POS, by name and in the store's order."""
+        rows = self._where(lambda rows: pd.Index(self.read("id", rows), object).isin(names))
+        found = pd.Series(rows, self.read("id", rows))
+        if places := {name: place for name in set(names) - set(found.index) if (place := _PLACE.fullmatch(name))}:
+            rows = self._where(lambda rows: np.isin(self.read("pos", rows), [int(x[2]) for x in places.values()]))
+            chrom, pos = plain_chromosomes(self.read("chrom", rows)), self.read("pos", rows)
+            for name, place in places.items():
+                here = (chrom == plain_chromosomes([place[1]])[0]) & (pos == int(place[2]))
+                found = pd.concat([found, pd.Series(rows[here], [name] * here.sum())])
+        if absent := set(names) - set(found.index):
             raise InputError(f"the scan has no SNP named {min(absent)}")
-        return rows
+        return found.sort_values()

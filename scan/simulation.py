@@ -1,88 +1,150 @@
-"""Wright-Fisher simulation."""
+"""Wright-Fisher simulation under any s(t), dominance and N(t)."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass
+from numbers import Integral
 from os import PathLike
 from pathlib import Path
+from typing import Any
 
 import numpy as np
 import pandas as pd
+import xarray
 from numpy.typing import ArrayLike, NDArray
 
-from ..genotypes.eigenstrat import write_packed
-from .options import DEFAULT_NE, Options
-from .timeline import to_generations
+from ..deploy.errors import InputError, check_number
+from . import store
+from .design import Design, choose_design
+from .options import DEFAULT_NE, NE_RANGE
+from .simulated_files import write_simulation
+from .timeline import step_values
 
+# A number, numbers for equally long epochs from the oldest, a file, or a function of the generation.
+History = ArrayLike | PathLike | Callable[[NDArray], ArrayLike]
+
+INITIAL_RANGE = (0.02, 0.98)
+_S_RANGE = (-0.99, 10)
 _CHROMOSOMES, _CHROMOSOME_LENGTH = 22, 130_000_000
-_LINKED_SNPS = 12
+_MOST_SNPS = 20_000_000
+_CELLS_AT_ONCE = 2**22
 
 
-def wright_fisher(random: np.random.Generator, initial: NDArray, s: ArrayLike, ne: NDArray) -> NDArray:
-    """Frequencies [generation, SNP], oldest first, under fitnesses 1, 1 + s/2 and 1 + s.
+def wright_fisher(
+    random: np.random.Generator, initial: NDArray, s: ArrayLike, ne: NDArray, dominance: float = 0.5
+) -> NDArray:
+    """Frequencies [generation, SNP], oldest first, under fitnesses 1, 1 + dominance s and 1 + s.
 
     `ne` has a size for each transition, and `s` broadcasts to [transition, SNP].
     """
     path = [np.asarray(initial, float)]
     for selection, size in zip(np.broadcast_to(s, (len(ne), len(initial))), np.rint(2 * ne).astype(int), strict=True):
         f = path[-1]
-        path.append(random.binomial(size, f + selection * f * (1 - f) / (2 + 2 * selection * f)) / size)
+        heterozygotes = dominance * (1 - f)
+        selected = f * (1 + selection * (f + heterozygotes)) / (1 + selection * f * (f + 2 * heterozygotes))
+        path.append(random.binomial(size, np.minimum(selected, 1)) / size)
     return np.array(path)
 
 
-def _sweeps(transitions: int) -> dict[str, tuple[float, NDArray]]:
-    """Each planted allele's first frequency and s(t)."""
-    progress = np.linspace(0, 1, transitions)
-    return {
-        "sweep_constant": (0.05, np.full(transitions, 0.05)),
-        "sweep_fading": (0.03, 0.1 * (1 - progress)),
-        "sweep_recent": (0.15, np.where(progress > 0.6, 0.08, 0)),
-    }
+def through_time(history: History, names: list[str], limits: tuple[float, float], design: Design) -> NDArray:
+    """A value for each transition of the design, oldest first. `names` are what a file may call its column."""
+    generations = design.transitions
+    if isinstance(history, str | PathLike):
+        return step_values(Path(history), names, limits, design.generation_time, generations)
+    epochs = np.ravel(history(generations) if callable(history) else history).astype(float)
+    if not 1 <= len(epochs) <= len(generations):
+        raise InputError(f"--{names[0]} has {len(epochs):,} values for {len(generations):,} generations")
+    for extreme in (epochs.min(), epochs.max()):
+        check_number(names[0], extreme, *limits)
+    return epochs[np.arange(len(generations)) * len(epochs) // len(generations)]
 
 
-def simulate_cohort(
-    prefix: str | PathLike, *, snps: int = 50_000, date_bp: ArrayLike | None = None, missing: float = 0.3, seed: int = 0
-) -> pd.DataFrame:
-    """Write a pseudohaploid cohort with three planted sweeps as PREFIX.geno, .snp, .ind and .tsv; return the sweeps.
+@dataclass(frozen=True)
+class Scenario:
+    design: Design
+    s: NDArray  # [transition]
+    ne: NDArray
+    dominance: float
+    initial_freq: float | None  # uniform if None
 
-    By default there are 500 samples over 4,500 years and 100 present-day ones. SNPs are unlinked and neutral,
-    except for each sweep and its nearest neighbours.
+    @classmethod
+    def of(
+        cls,
+        design: Design,
+        s: History = 0,
+        ne: History = DEFAULT_NE,
+        dominance: float = 0.5,
+        initial_freq: float | None = None,
+    ) -> "Scenario":
+        check_number("dominance", dominance, -10, 10)
+        if initial_freq is not None:
+            check_number("initial_freq", initial_freq, 0, 1)
+        selection = through_time(s, ["s"], _S_RANGE, design)
+        if (dominance * selection <= -1).any():
+            raise InputError("--dominance times --s must be above -1, or heterozygotes have no fitness")
+        return cls(design, selection, through_time(ne, ["ne", "n"], NE_RANGE, design), dominance, initial_freq)
+
+    def frequencies(self, random: np.random.Generator, selected: NDArray) -> NDArray:
+        """[SNP, generation], for SNPs that are each under this selection or neutral."""
+        low, high = INITIAL_RANGE if self.initial_freq is None else (self.initial_freq,) * 2
+        initial = random.uniform(low, high, len(selected))
+        return wright_fisher(random, initial, self.s[:, None] * selected, self.ne, self.dominance).T
+
+
+def spread_over_genome(snps: int) -> pd.DataFrame:
+    """Names and places for SNPs, evenly over a genome of human size."""
+    rows, per_chromosome = np.arange(snps), -(-snps // _CHROMOSOMES)
+    chromosome, place = np.divmod(rows, per_chromosome)
+    names = "snp" + pd.Series(rows + 1).astype("str")
+    return pd.DataFrame({"id": names, "chrom": chromosome + 1, "pos": 1 + place * _CHROMOSOME_LENGTH // per_chromosome})
+
+
+def simulate(
+    *,
+    out: str | PathLike | None = None,
+    snps: int = 1000,
+    s: History = 0,
+    selected: int | None = None,
+    dominance: float = 0.5,
+    ne: History = DEFAULT_NE,
+    initial_freq: float | None = None,
+    seed: int = 0,
+    **design: Any,
+) -> xarray.Dataset:
+    """Simulate unlinked SNPs, of which `selected` (by default all) are under `s`, and return the truth.
+
+    The other keywords are those of `choose_design`. Samples go to the count table or genotype file `out`. Without
+    one the result holds them instead, as `sample_size` and `count`, with the true `frequency`.
     """
-    random, prefix = np.random.default_rng(seed), Path(prefix)
-    dates = np.r_[random.integers(300, 4500, 500), np.zeros(100, int)] if date_bp is None else np.asarray(date_bp)
-    generations = to_generations(dates, Options.generation_time)
-    times, ids = generations.max() - generations, [f"S{number}" for number in range(1, len(dates) + 1)]
-    ne, per_chromosome = np.full(times.max(), DEFAULT_NE), -(-snps // _CHROMOSOMES)
-    sweeps = _sweeps(len(ne))
-    planted = {int(snps * share): name for share, name in zip((0.07, 0.39, 0.75), sweeps, strict=True)}
+    check_number("snps", snps, 1, _MOST_SNPS, Integral)
+    selected = snps if selected is None else selected
+    check_number("selected", selected, 0, snps, Integral)
+    check_number("seed", seed, 0, np.inf, Integral)
+    scenario, random = Scenario.of(choose_design(**design), s, ne, dominance, initial_freq), np.random.default_rng(seed)
+    chosen = np.zeros(snps, bool)
+    chosen[((np.arange(selected) + 0.5) * snps / max(selected, 1)).astype(int)] = True
+    sites, ends = spread_over_genome(snps), np.empty((2, snps), np.float32)
 
-    def site(row: int) -> tuple[str, int, int, str, str]:
-        chromosome, place = divmod(row, per_chromosome)
-        return (
-            planted.get(row, f"snp{row + 1}"),
-            chromosome + 1,
-            1 + place * _CHROMOSOME_LENGTH // per_chromosome,
-            "A",
-            "G",
-        )
+    def pieces(cells: int) -> Iterator[tuple[pd.DataFrame, NDArray]]:
+        step = max(_CELLS_AT_ONCE // max(cells, len(scenario.s)), 1)
+        for rows in (slice(start, start + step) for start in range(0, snps, step)):
+            frequencies = scenario.frequencies(random, chosen[rows])
+            ends[:, rows] = frequencies[:, [0, -1]].T
+            yield sites.iloc[rows], frequencies
 
-    def carriers(initial: NDArray, s: ArrayLike) -> NDArray:
-        frequencies = wright_fisher(random, initial, s, ne).T.astype(np.float32)[:, times]
-        return random.random(frequencies.shape, np.float32) < frequencies
+    def truth() -> pd.DataFrame:
+        s_mean = np.where(chosen, scenario.s.mean(), 0)
+        return sites.assign(selected=chosen, s_mean=s_mean, initial_freq=ends[0], final_freq=ends[1])
 
-    swept = {row: carriers(np.array([sweeps[name][0]]), sweeps[name][1][:, None])[0] for row, name in planted.items()}
-
-    def blocks() -> Iterator[tuple[list, NDArray]]:
-        step = max(1, 2**22 // len(ids))
-        for start in range(0, snps, step):
-            rows = range(start, min(start + step, snps))
-            alleles = carriers(random.uniform(0.02, 0.98, len(rows)), 0)
-            for centre, haplotype in swept.items():
-                for row in filter(rows.__contains__, range(centre - _LINKED_SNPS, centre + _LINKED_SNPS + 1)):
-                    linked = random.random(len(ids)) < (0.75 * 0.95 ** abs(row - centre) if row != centre else 1)
-                    alleles[row - start, linked] = haplotype[linked]
-            absent = random.random(alleles.shape, np.float32) < missing
-            yield list(map(site, rows)), np.where(absent, 3, np.where(alleles, 0, 2).astype(np.uint8))
-
-    write_packed(Path(f"{prefix}.geno"), ids, blocks())
-    pd.DataFrame({"id": ids, "date_bp": dates}).to_csv(f"{prefix}.tsv", sep="\t", index=False)
-    rows = [(*site(row)[:3], sweeps[name][1].mean()) for row, name in planted.items()]
-    return pd.DataFrame(rows, columns=["id", "chrom", "pos", "s_mean"])
+    sampled, attrs = scenario.design.generations, dict[str, Any](conventions=store.CONVENTIONS, dominance=dominance)
+    # Neither leads to the oldest generation.
+    arrays: dict = {name: ("generation", np.r_[np.nan, x]) for name, x in {"s": scenario.s, "ne": scenario.ne}.items()}
+    if out is None:
+        frequencies = np.concatenate([own for _, own in pieces(0)])
+        n, d = scenario.design.sample(random, frequencies)
+        arrays |= {name: (("snp", "sampled_generation"), x) for name, x in {"sample_size": n, "count": d}.items()}
+        arrays["frequency"] = (("snp", "generation"), frequencies)
+    else:
+        attrs["files"] = list(map(str, write_simulation(Path(out), scenario.design, random, pieces, truth)))
+    arrays |= {name: ("snp", column.to_numpy()) for name, column in truth().items()}
+    generations = np.arange(sampled[0], sampled[-1] - 1, -1)
+    return xarray.Dataset(arrays, {"generation": generations, "sampled_generation": sampled}, attrs)

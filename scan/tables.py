@@ -56,7 +56,8 @@ def export_pieces(
     source = Run(run, permutation)
     if table == "windows":
         return iter([window_table(source)])
-    pieces: list = [source.find([snps] if isinstance(snps, str) else snps)] if len(snps) else source.arrays.blocks()
+    names = [snps] if isinstance(snps, str) else list(snps)
+    pieces: list = [source.find(names).unique()] if names else source.arrays.blocks()
     if table == "snps":
         return map(source.snps, pieces)
     return (frame for rows in pieces for frame in _trajectories(source, rows))

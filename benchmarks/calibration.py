@@ -1,0 +1,166 @@
+"""Error rates of whole scans of simulated genotypes, with default settings.
+
+python -m benchmarks.calibration [neutral] [change] [linkage] [structure] [cost] [--workers N]
+"""
+
+import argparse
+import shutil
+import tempfile
+from collections.abc import Iterator
+from dataclasses import replace
+from pathlib import Path
+
+import msprime
+import numpy as np
+import pandas as pd
+
+from benchmarks.common import british_cohort, measure, show
+from benchmarks.designs import british
+from paleosweep.deploy import Cluster, open_cluster
+from paleosweep.scan import calibrate, export, regions, scan, simulate
+from paleosweep.scan.simulated_files import MISSING, Calls, write_geno
+from paleosweep.scan.simulation import spread_over_genome
+from tests.commands import PALEOSWEEP
+from tests.files import sample_ids, write_samples
+
+LEVELS = (1e-2, 1e-3, 1e-4)
+
+
+def rates(p: pd.Series) -> dict[str, float]:
+    """Over the nominal rate."""
+    return {f"{level:g}": (p < level).sum() / p.count() / level for level in LEVELS}
+
+
+def rates_by_stratum(snps: pd.DataFrame, column: str) -> dict[str, float]:
+    """The extremes at 0.01, over thirds of minor allele frequency by thirds of coverage."""
+    strata = [pd.qcut(x, 3) for x in (np.minimum(snps["freq"], 1 - snps["freq"]), snps["n"])]
+    ratio = (snps[column] < 0.01).groupby(strata).mean() / 0.01
+    return {"lowest stratum": ratio.min(), "highest": ratio.max()}
+
+
+def scanned(folder: Path, cluster: Cluster, samples: str = "g.samples.tsv") -> tuple[Path, dict]:
+    shutil.rmtree(run := folder / "run.zarr", ignore_errors=True)
+    found = scan(folder / "g.geno", samples=folder / samples, out=run, permutations=0, cluster=cluster)
+    return run, found.attrs["summary"]
+
+
+def fitted(run: Path) -> pd.DataFrame:
+    return export(run, "snps").dropna(subset="p")
+
+
+def simulate_british(folder: Path, **options: object) -> None:
+    """Each SNP is called in 15% to 100% of the samples."""
+    design, random = british(), np.random.default_rng(0)
+    patterns = random.binomial(design.sample_size, np.linspace(0.15, 1, 2000)[:, None])
+    simulate(out=folder / "g.geno", design=replace(design, sample_size=patterns), **options)
+
+
+def neutral(folder: Path, cluster: Cluster) -> None:
+    rows = []
+    for seed, ne in enumerate((10_000, 3333, 30_000)):
+        simulate_british(folder, snps=1_250_000, ne=ne, seed=seed)
+        run, summary = scanned(folder, cluster)
+        snps, described = fitted(run), {"true N": ne, "implied N": round(summary["implied_ne"])}
+        for column in ("p", "p_model", "p_change"):
+            rows.append(
+                described | {"SNPs": len(snps), "": column} | rates(snps[column]) | rates_by_stratum(snps, column)
+            )
+    show("Neutral SNPs below each P, over the nominal rate", pd.DataFrame(rows))
+
+
+def change(folder: Path, cluster: Cluster) -> None:
+    rows = []
+    for s in (0.01, 0.02, 0.05):
+        simulate_british(folder, snps=200_000, s=s)
+        run, _ = scanned(folder, cluster)
+        for background in ("auto", "none"):
+            calibrate(run, background=background, cluster=cluster)
+            snps = fitted(run)
+            rows.append(
+                {"s": s, "background": background} | rates(snps["p_change"]) | rates_by_stratum(snps, "p_change")
+            )
+    show("p_change under constant selection, over the nominal rate", pd.DataFrame(rows))
+
+
+def _coalescent_genome(generations: np.ndarray, seed: int, chromosomes: int = 20, length: int = 6_000_000) -> Calls:
+    """A SNP every 4 kb or so, as on the 1240k array."""
+    random = np.random.default_rng(seed)
+    samples = [msprime.SampleSet(1, time=time, ploidy=1) for time in generations]
+    for chrom in range(1, chromosomes + 1):
+        seeds = random.integers(1, 2**31, 2)
+        trees = msprime.sim_ancestry(
+            samples, population_size=10_000, sequence_length=length, recombination_rate=1e-8, random_seed=seeds[0]
+        )
+        trees = msprime.sim_mutations(trees, rate=2e-9, model="binary", random_seed=seeds[1])
+        pos, calls = trees.sites_position.astype(int) + 1, 2 * trees.genotype_matrix().astype(np.uint8)
+        absent = random.random(calls.shape) < random.uniform(0, 0.7, (len(calls), 1))
+        sites = pd.DataFrame({"id": [f"{chrom}_{x}" for x in pos], "chrom": chrom, "pos": pos})
+        yield sites, np.where(absent, MISSING, calls)
+
+
+def _british_samples(folder: Path, copies: int = 1) -> np.ndarray:
+    design = british()
+    generations = np.repeat(design.generations, copies * design.sample_size[0])
+    write_samples(folder / "g.samples.tsv", design.generation_time * generations)
+    return generations
+
+
+def linkage(folder: Path, cluster: Cluster, scans: int = 20) -> None:
+    generations, snps, windows, hits, warned = _british_samples(folder), [], [], 0, 0
+    for seed in range(scans):
+        write_geno(folder / "g.geno", sample_ids(len(generations)), _coalescent_genome(generations, seed))
+        run, summary = scanned(folder, cluster)
+        snps.append(fitted(run))
+        windows.append(export(run, "windows"))
+        hits, warned = hits + (len(regions(run)) > 0), warned + bool(summary["problems"])
+    snps, windows = pd.concat(snps), pd.concat(windows)
+    tested = {"SNP p": snps["p"], "window p": windows["p"], "window p_gamma": windows["p_gamma"]}
+    table = pd.DataFrame([{"": name, "tests": len(p)} | rates(p) for name, p in tested.items()])
+    show(f"{scans} neutral msprime genomes: {hits} report a region, and {warned} a problem", table)
+
+
+def _admixed_genome(progress: np.ndarray, arriving: np.ndarray, snps: int, fst: float = 0.03) -> Iterator[tuple]:
+    """Two sources, with no drift or selection after they split."""
+    random, sites = np.random.default_rng(0), spread_over_genome(snps)
+    for start in range(0, snps, 10_000):
+        ancestral = random.uniform(0.02, 0.98, (10_000, 1))
+        first, second = random.beta(ancestral * (1 / fst - 1), (1 - ancestral) * (1 / fst - 1), (2, 10_000, 1))
+        calls = 2 * (random.random((10_000, len(progress))) < first + arriving * (second - first))
+        yield sites.iloc[start : start + 10_000], np.where(random.random(calls.shape) < 0.3, MISSING, calls)
+
+
+def structure(folder: Path, cluster: Cluster) -> None:
+    generations, rows = _british_samples(folder, copies=3), []
+    progress = 1 - generations / generations.max()
+    histories = {
+        "gradual": 0.8 * progress,
+        "pulse": 0.6 * (progress > 0.35),
+        "and back": 0.6 * (abs(progress - 0.5) < 0.2),
+    }
+    for name, arriving in histories.items():
+        write_geno(folder / "g.geno", sample_ids(len(generations)), _admixed_genome(progress, arriving, 200_000))
+        run, summary = scanned(folder, cluster)
+        described = {key: summary[key] for key in ("inflation", "structure", "problems")}
+        rows += [{"migration": name, **described, "": x} | rates(fitted(run)[x]) for x in ("p", "p_model")]
+    show("Neutral SNPs under migration, over the nominal rate", pd.DataFrame(rows))
+
+
+def cost(folder: Path, cluster: Cluster) -> None:
+    _, table = british_cohort(folder / "g", 12_200_000)
+    run, summary = scanned(folder, cluster, table.name)
+    commands = {name: [name, run] for name in ("calibrate", "regions")}
+    costs = [{"command": name, **measure(*PALEOSWEEP, *command)._asdict()} for name, command in commands.items()]
+    show(f"{summary['status']['ok']:,} fitted SNPs", pd.DataFrame(costs))
+
+
+PARTS = {part.__name__: part for part in (neutral, change, linkage, structure, cost)}
+
+if __name__ == "__main__":
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("parts", nargs="*", default=list(PARTS))
+    parser.add_argument("--workers", type=int)
+    arguments = parser.parse_args()
+    with open_cluster(workers=arguments.workers) as opened:
+        for part in arguments.parts:
+            with tempfile.TemporaryDirectory() as scratch:
+                PARTS[part](Path(scratch), opened)
