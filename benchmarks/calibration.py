@@ -6,22 +6,20 @@ python -m benchmarks.calibration [neutral] [change] [linkage] [structure] [cost]
 import argparse
 import shutil
 import tempfile
-from collections.abc import Iterator
 from dataclasses import replace
 from pathlib import Path
 
-import msprime
 import numpy as np
 import pandas as pd
 
 from benchmarks.common import british_cohort, measure, show
-from benchmarks.designs import british
+from benchmarks.designs import british, write_british_samples, write_coalescent_genome
 from paleosweep.deploy import Cluster, open_cluster
 from paleosweep.scan import calibrate, export, regions, scan, simulate
 from paleosweep.scan.simulated_files import MISSING, Calls, write_geno
 from paleosweep.scan.simulation import spread_over_genome
 from tests.commands import PALEOSWEEP
-from tests.files import sample_ids, write_samples
+from tests.files import sample_ids
 
 LEVELS = (1e-2, 1e-3, 1e-4)
 
@@ -61,7 +59,7 @@ def neutral(folder: Path, cluster: Cluster) -> None:
         simulate_british(folder, snps=1_250_000, ne=ne, seed=seed)
         run, summary = scanned(folder, cluster)
         snps, described = fitted(run), {"true N": ne, "implied N": round(summary["implied_ne"])}
-        for column in ("p", "p_model", "p_change"):
+        for column in ("p", "p_model"):
             rows.append(
                 described | {"SNPs": len(snps), "": column} | rates(snps[column]) | rates_by_stratum(snps, column)
             )
@@ -70,7 +68,7 @@ def neutral(folder: Path, cluster: Cluster) -> None:
 
 def change(folder: Path, cluster: Cluster) -> None:
     rows = []
-    for s in (0.01, 0.02, 0.05):
+    for s in (0, 0.02, 0.05):
         simulate_british(folder, snps=200_000, s=s)
         run, _ = scanned(folder, cluster)
         for background in ("auto", "none"):
@@ -82,33 +80,10 @@ def change(folder: Path, cluster: Cluster) -> None:
     show("p_change under constant selection, over the nominal rate", pd.DataFrame(rows))
 
 
-def _coalescent_genome(generations: np.ndarray, seed: int, chromosomes: int = 20, length: int = 6_000_000) -> Calls:
-    """A SNP every 4 kb or so, as on the 1240k array."""
-    random = np.random.default_rng(seed)
-    samples = [msprime.SampleSet(1, time=time, ploidy=1) for time in generations]
-    for chrom in range(1, chromosomes + 1):
-        seeds = random.integers(1, 2**31, 2)
-        trees = msprime.sim_ancestry(
-            samples, population_size=10_000, sequence_length=length, recombination_rate=1e-8, random_seed=seeds[0]
-        )
-        trees = msprime.sim_mutations(trees, rate=2e-9, model="binary", random_seed=seeds[1])
-        pos, calls = trees.sites_position.astype(int) + 1, 2 * trees.genotype_matrix().astype(np.uint8)
-        absent = random.random(calls.shape) < random.uniform(0, 0.7, (len(calls), 1))
-        sites = pd.DataFrame({"id": [f"{chrom}_{x}" for x in pos], "chrom": chrom, "pos": pos})
-        yield sites, np.where(absent, MISSING, calls)
-
-
-def _british_samples(folder: Path, copies: int = 1) -> np.ndarray:
-    design = british()
-    generations = np.repeat(design.generations, copies * design.sample_size[0])
-    write_samples(folder / "g.samples.tsv", design.generation_time * generations)
-    return generations
-
-
 def linkage(folder: Path, cluster: Cluster, scans: int = 20) -> None:
-    generations, snps, windows, hits, warned = _british_samples(folder), [], [], 0, 0
+    snps, windows, hits, warned = [], [], 0, 0
     for seed in range(scans):
-        write_geno(folder / "g.geno", sample_ids(len(generations)), _coalescent_genome(generations, seed))
+        write_coalescent_genome(folder, seed)
         run, summary = scanned(folder, cluster)
         snps.append(fitted(run))
         windows.append(export(run, "windows"))
@@ -119,7 +94,7 @@ def linkage(folder: Path, cluster: Cluster, scans: int = 20) -> None:
     show(f"{scans} neutral msprime genomes: {hits} report a region, and {warned} a problem", table)
 
 
-def _admixed_genome(progress: np.ndarray, arriving: np.ndarray, snps: int, fst: float = 0.03) -> Iterator[tuple]:
+def _admixed_genome(progress: np.ndarray, arriving: np.ndarray, snps: int, fst: float = 0.03) -> Calls:
     """Two sources, with no drift or selection after they split."""
     random, sites = np.random.default_rng(0), spread_over_genome(snps)
     for start in range(0, snps, 10_000):
@@ -130,7 +105,7 @@ def _admixed_genome(progress: np.ndarray, arriving: np.ndarray, snps: int, fst: 
 
 
 def structure(folder: Path, cluster: Cluster) -> None:
-    generations, rows = _british_samples(folder, copies=3), []
+    generations, rows = write_british_samples(folder, copies=3), []
     progress = 1 - generations / generations.max()
     histories = {
         "gradual": 0.8 * progress,

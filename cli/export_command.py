@@ -6,7 +6,9 @@ from typing import Any
 import click
 from click.core import ParameterSource
 
+from ..deploy.errors import InputError
 from ..scan.options import FAMILY_WISE_RATE, MERGE_DISTANCE, TABLES
+from ..spatial.options import TABLE_NAMES as SPATIAL_TABLES
 from .options import PATH, together
 
 table_out_option = click.option(
@@ -24,21 +26,28 @@ _table_options = together(
 
 
 def _write(store: Path, table: str, out: Path | None, **options: Any) -> None:
-    from ..scan.tables import export_pieces
     from .writers import write_table
 
     source = click.get_current_context().get_parameter_source
     given = {name: value for name, value in options.items() if source(name) is not ParameterSource.DEFAULT}
-    write_table(export_pieces(store, table, **given), out)
+    if table not in SPATIAL_TABLES:
+        from ..scan.tables import export_pieces
+
+        return write_table(export_pieces(store, table, **given), out, bare=table.startswith("bmws"))
+    if given:
+        raise InputError(f"the {table} table takes no option but --out")
+    from ..spatial import export
+
+    write_table(iter([export(store, table)]), out)
 
 
 @click.command()
 @click.argument("store", type=PATH)
-@click.argument("table", type=click.Choice(TABLES))
+@click.argument("table", type=click.Choice([*TABLES, *SPATIAL_TABLES]))
 @click.option("--snp", "snps", multiple=True, metavar="ID", help="Only this SNP. May be repeated.")
 @_table_options
 def export(**options: Any) -> None:
-    """Write one of a finished scan's tables."""
+    """Write one of a finished store's tables."""
     _write(**options)
 
 

@@ -1,4 +1,4 @@
-"""The scan, and the commands that follow it up."""
+"""The scan and its calibration."""
 
 from functools import partial
 from typing import Any
@@ -6,18 +6,37 @@ from typing import Any
 import click
 
 from ..scan.options import BACKGROUNDS, Options
+from . import follow_up_commands, simulation_commands
 from .export_command import regions
 from .input_commands import reading_options
-from .options import PATH, block_size_option, cluster_options, field_option, out_option
+from .options import PATH, block_size_option, cluster_options, field_option, out_option, together
 
 _scan_option = partial(field_option, Options)
 
 
-def number_or_text(text: str) -> float | str:
+def _number_or_text(text: str) -> float | str:
     try:
         return float(text)
     except ValueError:
         return text
+
+
+model_options = together(
+    _scan_option(
+        "ne",
+        _number_or_text,
+        "Diploid population size, a table of generation and ne, or the size that the genome implies.",
+        metavar="N|FILE|estimate",
+    ),
+    _scan_option("generation_time", float, "Years to a generation."),
+    _scan_option("log10_lambda", float, "Smoothing: larger values keep s(t) nearer a constant."),
+    _scan_option("rounds", int, "Estimate s by this many rounds of coordinate ascent (the paper: 3), not jointly."),
+    _scan_option("components", int, "Beta components (the paper: 101)."),
+    _scan_option("min_maf", float, "Skip SNPs whose minor allele is rarer."),
+    _scan_option("max_missing", float, "Skip SNPs that are missing in a larger share of samples."),
+    _scan_option("permutations", int, "Control scans with the dates shuffled."),
+    _scan_option("seed", int, "Seed of the shuffles."),
+)
 
 
 @click.command()
@@ -25,20 +44,7 @@ def number_or_text(text: str) -> float | str:
 @out_option
 @reading_options
 @block_size_option
-@_scan_option(
-    "ne",
-    number_or_text,
-    "Diploid population size, a table of generation and ne, or the size that the genome implies.",
-    metavar="N|FILE|estimate",
-)
-@_scan_option("generation_time", float, "Years to a generation.")
-@_scan_option("log10_lambda", float, "Smoothing: larger values keep s(t) nearer a constant.")
-@_scan_option("rounds", int, "Estimate s by this many rounds of coordinate ascent (the paper: 3), not jointly.")
-@_scan_option("components", int, "Beta components (the paper: 101).")
-@_scan_option("min_maf", float, "Skip SNPs whose minor allele is rarer.")
-@_scan_option("max_missing", float, "Skip SNPs that are missing in a larger share of samples.")
-@_scan_option("permutations", int, "Control scans with the dates shuffled.")
-@_scan_option("seed", int, "Seed of the shuffles.")
+@model_options
 @cluster_options
 def scan(**options: Any) -> None:
     """Scan a genotype store, genotype files or a count table for selection."""
@@ -68,4 +74,4 @@ def calibrate(**options: Any) -> None:
     click.echo(scan_summary(options["run"]), err=True)
 
 
-COMMANDS = [scan, calibrate, regions]
+COMMANDS = [scan, calibrate, regions, *follow_up_commands.COMMANDS, *simulation_commands.COMMANDS]

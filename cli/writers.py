@@ -1,11 +1,12 @@
-"""Write a table, a piece at a time, in the format that a file's suffix names."""
+"""Write a figure, or a table a piece at a time, in the format that a file's suffix names."""
 
 import sys
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from itertools import chain
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 import pyarrow as pa
@@ -14,7 +15,11 @@ import pyarrow.parquet
 
 from ..deploy.errors import InputError
 
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
+
 _EXCEL_ROWS = 2**20 - 1
+_FIGURES = (".png", ".pdf", ".svg")
 
 Pieces = Iterator[pd.DataFrame]
 
@@ -24,9 +29,9 @@ def _as_plain_text(column: pd.Series) -> pd.Series:
     return column.str.replace(r"^([=+@\t\r-])", r"'\1", regex=True)
 
 
-def _write_text(pieces: Pieces, file: Any, separator: str) -> None:
+def _write_text(pieces: Pieces, file: Any, separator: str, header: bool = True) -> None:
     for number, piece in enumerate(pieces):
-        if number == 0:
+        if number == 0 and header:
             file.write(f"{separator.join(piece.columns)}\n".encode())
         text = piece.select_dtypes("str")
         if separator == ",":
@@ -39,9 +44,9 @@ def _write_text(pieces: Pieces, file: Any, separator: str) -> None:
         pa.csv.write_csv(pa.Table.from_pandas(piece, preserve_index=False), file, options)
 
 
-def _write_text_file(pieces: Pieces, path: Path, separator: str) -> None:
+def _write_text_file(pieces: Pieces, path: Path, separator: str, header: bool = True) -> None:
     with pa.output_stream(path) as file:
-        _write_text(pieces, file, separator)
+        _write_text(pieces, file, separator, header)
 
 
 def _write_parquet(pieces: Pieces, path: Path) -> None:
@@ -62,7 +67,7 @@ def _write_excel(pieces: Pieces, path: Path) -> None:
     pd.concat(kept).to_excel(path, index=False, engine="xlsxwriter", engine_kwargs=literal)
 
 
-_WRITERS: dict[str, Callable[[Pieces, Path], None]] = {
+_WRITERS: dict[str, Callable[..., None]] = {
     **{
         suffix + packing: partial(_write_text_file, separator=separator)
         for suffix, separator in {".tsv": "\t", ".txt": "\t", ".csv": ","}.items()
@@ -73,18 +78,44 @@ _WRITERS: dict[str, Callable[[Pieces, Path], None]] = {
 }
 
 
-def write_table(pieces: Pieces, path: Path | None) -> None:
-    """Write to a file, which appears only once it is whole, or else as tab-separated text to standard output."""
-    if path is None:
-        return _write_text(pieces, sys.stdout.buffer, "\t")
-    suffix = next(filter(path.name.lower().endswith, _WRITERS), None)
+def _suffix(path: Path, suffixes: Iterable[str]) -> str:
+    suffix = next(filter(path.name.lower().endswith, suffixes), None)
     if suffix is None:
-        raise InputError(f"{path} must end in one of {', '.join(_WRITERS)}")
+        raise InputError(f"{path} must end in one of {', '.join(suffixes)}")
     if not path.parent.is_dir():
         raise InputError(f"the folder {path.parent} does not exist")
+    return suffix
+
+
+def check_outputs(tables: Iterable[Path | None], figure: Path | None) -> None:
+    """Refuse now what could not be written once the work is done."""
+    for table in filter(None, tables):
+        _suffix(table, _WRITERS)
+    if figure:
+        _suffix(figure, _FIGURES)
+
+
+@contextmanager
+def _whole_or_not_at_all(path: Path, suffix: str) -> Iterator[Path]:
     unfinished = path.with_name(f".{path.name}.partial{suffix}")
     try:
-        _WRITERS[suffix](pieces, unfinished)
+        yield unfinished
         unfinished.replace(path)
     finally:
         unfinished.unlink(missing_ok=True)
+
+
+def write_table(pieces: Pieces, path: Path | None, *, bare: bool = False) -> None:
+    """Write to a file, or else to standard output. Tab-separated text that is `bare` has no header."""
+    if path is None:
+        return _write_text(pieces, sys.stdout.buffer, "\t", not bare)
+    suffix = _suffix(path, _WRITERS)
+    with _whole_or_not_at_all(path, suffix) as unfinished:
+        _WRITERS[suffix](
+            pieces, unfinished, **({"header": False} if bare and suffix.startswith((".tsv", ".txt")) else {})
+        )
+
+
+def write_figure(figure: "Figure", path: Path) -> None:
+    with _whole_or_not_at_all(path, _suffix(path, _FIGURES)) as unfinished:
+        figure.savefig(unfinished)

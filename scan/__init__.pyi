@@ -1,5 +1,8 @@
 from .calibrating import calibrate as calibrate
+from .comparison import compare as compare
 from .hits import regions as regions
+from .inspection import Inspection as Inspection
+from .inspection import inspect as inspect
 from .kernel import fit as fit
 from .loci import locus as locus
 from .options import Options as Options
@@ -7,4 +10,6 @@ from .pipeline import scan as scan
 from .planted import simulate_cohort as simulate_cohort
 from .simulation import simulate as simulate
 from .tables import export as export
+from .traits import polygenic as polygenic
+from .traits import trait_snps as trait_snps
 from .tuning import tune as tune

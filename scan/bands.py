@@ -64,5 +64,8 @@ def bootstrap(
     """The paper's: draw paths given the fit, sample new counts from each, and fit those."""
     paths = observed.paths(random, np.tile(s[:, None], draws), np.full(draws, logit(initial)))
     sample_size = np.tile(observed.n[observed.times].astype(np.int64), (draws, 1))
-    fits = fit_counts(model, sample_size, random.binomial(sample_size, paths[observed.times].T))
+    fits = fit_counts(model, sample_size, random.binomial(sample_size, paths[observed.times].T), scored=False)
     return Draws(fits.s[fits.converged].T, paths)
+
+
+METHODS = {"posterior": posterior, "bootstrap": bootstrap}

@@ -18,10 +18,10 @@ if TYPE_CHECKING:
     from .kernel import Fits
 
 # What calibration needs of a fit.
-SCORED = ("score", "information", "heterozygosity", "lr", "log_p_model")
+SCORED = ("score", "information", "heterozygosity", "lr", "lr_change", "log_p_model")
 
 
-def fit_counts(model: Model, sample_size: NDArray, count: NDArray) -> "Fits":
+def fit_counts(model: Model, sample_size: NDArray, count: NDArray, scored: bool = True) -> "Fits":
     # Only workers pay to import JAX.
     from .kernel import fit
 
@@ -34,7 +34,7 @@ def fit_counts(model: Model, sample_size: NDArray, count: NDArray) -> "Fits":
         log10_lambda=options.log10_lambda,
         rounds=options.rounds,
         components=options.components,
-        shapes=model.directions.shape,
+        shapes=model.directions.shape if scored else None,
     )
 
 
@@ -48,6 +48,7 @@ def _fit(model: Model, counts: Counts, status: NDArray) -> dict[str, NDArray]:
         "s_mean": fits.s.mean(axis=1),
         "s_rms": np.sqrt(np.einsum("ij,ij->i", fits.s, fits.s) / len(model.ne)),
         "lr": fits.lr,
+        "lr_change": fits.lr_change,
         "log_p_model": fits.log_p,
         "score": fits.score,
         "information": fits.information,
@@ -73,7 +74,7 @@ def _check_artefacts(model: Model, source: CountBlock, counts: Counts, log_p: ND
     ancient, assay = np.full((2, len(log_p)), np.nan)
     if len(rows) and model.generations[-1] == 0:
         n, d = (values[rows] * (model.generations > 0) for values in (counts.sample_size, counts.allele_count))
-        fits = fit_counts(model, n, d)
+        fits = fit_counts(model, n, d, scored=False)
         ancient[rows] = np.where(fits.converged & (np.count_nonzero(n, axis=1) > 1), np.exp(fits.log_p), np.nan)
     if len(rows) and (shotgun := source.shotgun_counts()):
         assay[rows] = assay_p(counts, shotgun, model.generations, rows)

@@ -19,6 +19,8 @@ LEAST_DRIFT_RATIO = 0.01
 HITS = 10
 # Structure shows in the smoothest directions, and the scores of the others are less exact.
 _DIAGNOSED = 6
+# Under a penalty that leaves s(t) less freedom to change than this, lr_change is lost in rounding.
+_RESOLVED_WEIGHT = 0.05
 
 Scored = Mapping[str, NDArray]  # the arrays named in SCORED, for fitted SNPs
 
@@ -30,8 +32,9 @@ def _evidence(snps: Scored, directions: Directions, inflation: float) -> tuple[E
     # Where the model misses part of the variance, lr has too heavy a tail at rare alleles, and its quadratic
     # approximation too light a one. So lr counts for the share that the model explains.
     share = min(1 / inflation, 1)
-    selection = both.scaled_to(lr**share * quadratic ** (1 - share))
-    return selection, both.scaled_to(np.minimum(lr, quadratic)).without_constant()
+    selection, change = both.scaled_to(lr**share * quadratic ** (1 - share)), both.without_constant()
+    resolved = change.weight.sum(axis=1) > _RESOLVED_WEIGHT
+    return selection, change.scaled_to(np.where(resolved, snps["lr_change"], change.statistic()))
 
 
 class Null(NamedTuple):

@@ -12,7 +12,7 @@ from .intervals import read_intervals
 from .options import FAMILY_WISE_RATE, MERGE_DISTANCE
 from .places import plain_chromosomes
 from .run import Run
-from .windows import in_genome_order, windows
+from .windows import genome_order, windows
 
 log = logging.getLogger(__name__)
 
@@ -99,7 +99,7 @@ def regions(
     if permutation:
         lead[["p_ancient", "p_assay"]] = np.nan
     flags = {
-        "lone": _is_lone(in_genome_order(snps), leads) & (table["significant_snps"] < 2),
+        "lone": _is_lone(snps.iloc[genome_order(snps)], leads) & (table["significant_snps"] < 2),
         "present_day": lead["p_ancient"] > _SUPPORT_P,
         "capture_shotgun": lead["p_assay"] < _ASSAY_P,
         "structure": np.full(len(table), "structure" in scan.summary.get("problems", ())),

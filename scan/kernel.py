@@ -27,14 +27,16 @@ class Fits(NamedTuple):
     lr: NDArray
     log_p: NDArray
     converged: NDArray
-    score: NDArray  # [SNP, direction]: see `scores`
+    # The rest are `Scores`, if there are directions to score.
+    score: NDArray
     information: NDArray
     heterozygosity: NDArray
+    lr_change: NDArray
 
 
 compile_for_tiles = partial(jax.jit, compiler_options={"xla_cpu_prefer_vector_width": 512})
 # Compiled apart from the fit, which then serves any number of directions.
-_project_tile = compile_for_tiles(project)
+_project_tile = compile_for_tiles(project, static_argnames="components")
 
 
 @partial(compile_for_tiles, static_argnames=("rounds", "components"))
@@ -94,11 +96,11 @@ def fit(
     flip = _is_major(n, d)
     d = np.where(flip[:, None], n - d, d)
 
-    frequency, lr, log_p = np.empty((3, len(n)), np.float32)
+    frequency, lr, log_p, heterozygosity, lr_change = np.zeros((5, len(n)), np.float32)
     directions = jnp.asarray(np.zeros((transitions, 0)) if shapes is None else shapes, jnp.float32)
     score, information = np.empty((2, len(n), directions.shape[1]), np.float32)
     s, converged = np.empty((len(n), transitions), np.float32), np.empty(len(n), bool)
-    fits = Fits(s, frequency, lr, log_p, converged, score, information, np.zeros(len(n), np.float32))
+    fits = Fits(s, frequency, lr, log_p, converged, score, information, heterozygosity, lr_change)
     width, waiting = tile_width(transitions * components, len(n)), np.arange(len(n))
     while len(waiting):
         # A tile leaves its slowest SNPs behind, to be fitted again among their like.
@@ -110,10 +112,12 @@ def fit(
             series = Series(tile[0], tile[1], chromosomes, sampled)
             results, joint = _fit_tile(series, smoothing, stragglers, rounds, components)
             if shapes is not None:
-                results += _project_tile(joint, series.sample_size, directions)
+                results += _project_tile(joint, series, directions, components)
             for whole, part in zip(fits, results, strict=False):
                 whole[rows] = np.asarray(part)[: len(rows)]
         waiting = waiting[~fits.converged[waiting] & (stragglers > 0)]
+    # s = 0 is a constant too.
+    np.minimum(lr_change, lr, out=lr_change)
     for signed in (fits.s, fits.score):
         np.negative(signed, out=signed, where=flip[:, None])
     fits.initial_frequency[flip] = 1 - fits.initial_frequency[flip]

@@ -1,7 +1,6 @@
 """A scan's options and limits."""
 
 import math
-from collections.abc import Mapping
 from dataclasses import dataclass, fields
 from numbers import Integral
 from os import PathLike
@@ -20,13 +19,14 @@ MOST_CELLS = 250_000
 MOST_ALLELES = 2**24
 NE_RANGE = (10, 1e10)
 BACKGROUNDS = ("auto", "genome", "none")
-TABLES = ("snps", "trajectories", "windows", "regions")
+TABLES = ("snps", "trajectories", "windows", "regions", "bmws", "bmws-traj")
 FAMILY_WISE_RATE = 0.05
 MERGE_DISTANCE = 500_000
 BANDS = ("posterior", "bootstrap")
 REPLICATES = 1000
 LAMBDAS = tuple(half / 2 for half in range(2, 15))
 POWER_ALPHA = 1e-3
+TRANSFORMS = ("auto", "none", "square", "abs", "neg-log10")
 
 
 @dataclass(frozen=True)
@@ -57,10 +57,24 @@ class Options:
         check_number("seed", self.seed, 0, math.inf, Integral)
 
     @classmethod
-    def from_record(cls, recorded: Mapping[str, Any]) -> "Options":
-        """From a store's options, which include those for reading its input."""
-        return cls(**{field.name: recorded[field.name] for field in fields(cls) if field.name in recorded})
+    def take(cls, keywords: dict[str, Any]) -> "Options":
+        """Made of those keywords that are its own, which it removes."""
+        return cls(**{field.name: keywords.pop(field.name) for field in fields(cls) if field.name in keywords})
 
     @property
     def estimates_ne(self) -> bool:
         return self.ne == "estimate"
+
+
+@dataclass(frozen=True)
+class Pruning:
+    """Which of a GWAS's SNPs the polygenic test uses. The defaults are the paper's."""
+
+    max_p: float = 1e-4
+    min_maf: float = 0.05
+    distance: int = 250_000
+
+    def __post_init__(self) -> None:
+        check_number("max_p", self.max_p, 1e-300, 1)
+        check_number("min_maf", self.min_maf, 0, 0.5)
+        check_number("distance", self.distance, 0, 1e10, Integral)

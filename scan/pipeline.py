@@ -71,8 +71,7 @@ def scan(input: Paths, *, out: str | PathLike, block_size: int | None = None, **
     The keywords of `Reading` say how to read the input, and those of `Options` set up the model and the filters.
     The rest go to `open_cluster`.
     """
-    reading = Reading.take(options)
-    chosen = Options(**{name: options.pop(name) for name in asdict(Options()) if name in options})
+    reading, chosen = Reading.take(options), Options.take(options)
     with open_cluster(Path(out).parent, **options) as cluster:
         data = read_input(existing_paths(input), reading, chosen)
         assumed = replace(chosen, ne=DEFAULT_NE) if chosen.estimates_ne else chosen

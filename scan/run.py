@@ -20,7 +20,7 @@ from .store import Arrays, Model
 
 SNP_COLUMNS = (
     *("chrom", "pos", "id", "other_allele", "effect_allele", "n", "freq", "s_mean", "s_rms", "lr"),
-    *("p", "neg_log10_p", "status", "at_bound", "q", "p_change", "q_change", "p_model"),
+    *("p", "neg_log10_p", "status", "at_bound", "q", "lr_change", "p_change", "q_change", "p_model"),
 )
 _PLACE = re.compile(r"(.+):(\d{1,15})")
 _RATES = {"q": "p", "q_change": "p_change"}
@@ -34,7 +34,7 @@ class Run:
         if not 0 <= permutation <= (most := self.attrs["options"]["permutations"]):
             raise InputError(f"{path} has {most} shuffled scans, so it has no permutation {permutation}")
         self.summary = [self.attrs["summary"], *self.attrs["shuffled"]][permutation]
-        self.options = Options.from_record(self.attrs["options"])
+        self.options = Options.take(dict(self.attrs["options"]))
         self.arrays, self._rates = Arrays(Path(path), permutation), dict[str, NDArray]()
 
     def read(self, name: str, rows: slice | NDArray = slice(None)) -> NDArray:

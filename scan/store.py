@@ -45,7 +45,7 @@ SERIES = {
 }
 # The real scan and each shuffled one have their own.
 RESULTS = {
-    **_per_snp(np.float32, "s_mean", "s_rms", "lr", "log_p_model", "heterozygosity"),
+    **_per_snp(np.float32, "s_mean", "s_rms", "lr", "lr_change", "log_p_model", "heterozygosity"),
     **{name: Variable(("snp", "direction"), np.float32, compressor=_FAST) for name in ("score", "information")},
     **_per_snp(str, "status"),
     **_per_snp(bool, "at_bound"),
@@ -70,7 +70,7 @@ class Model:
     @classmethod
     def read(cls, path: Path, recorded: dict[str, Any]) -> "Model":
         generations, ne, *directions = (read_rows(path / name) for name in ("sampled_generation", "ne", *_DIRECTIONS))
-        return cls(generations, ne, Options.from_record(recorded), Directions(*directions))
+        return cls(generations, ne, Options.take(dict(recorded)), Directions(*directions))
 
 
 def define(output: "Output", model: Model, snps: int, block_size: int) -> None:

@@ -10,6 +10,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from ..deploy import InputError
+from .bmws_layout import as_bmws
 from .filters import OK
 from .hits import regions
 from .options import TABLES
@@ -45,7 +46,7 @@ def export_pieces(
     """`export`, a piece at a time, for tables that are too large for memory."""
     if table not in TABLES:
         raise InputError(f"a scan has the tables {', '.join(TABLES)}, but not {table!r}")
-    if table == "trajectories" and permutation:
+    if table in ("trajectories", "bmws", "bmws-traj") and permutation:
         raise InputError("shuffled scans keep no trajectories")
     if table in ("windows", "regions") and snps:
         raise InputError(f"{table} cannot be chosen by SNP")
@@ -60,11 +61,13 @@ def export_pieces(
     pieces: list = [source.find(names).unique()] if names else source.arrays.blocks()
     if table == "snps":
         return map(source.snps, pieces)
+    if table.startswith("bmws"):
+        return (as_bmws(source.snps(rows), source.read("s", rows), table == "bmws-traj") for rows in pieces)
     return (frame for rows in pieces for frame in _trajectories(source, rows))
 
 
 def export(run: str | PathLike, table: str, **options: Any) -> pd.DataFrame:
-    """A scan's `snps`, `trajectories`, `windows` or `regions`.
+    """A scan's `snps`, `trajectories`, `windows` or `regions`, or its fits in the layouts `bmws` and `bmws-traj`.
 
     `snps` names the SNPs wanted, and `permutation` a shuffled scan. Regions take the keywords of `regions` too.
     """

@@ -21,10 +21,18 @@ def simes_p(p: NDArray) -> NDArray:
     return (np.sort(p, axis=1) * p.shape[1] / np.arange(1, p.shape[1] + 1)).min(axis=1)
 
 
-def in_genome_order(snps: pd.DataFrame) -> pd.DataFrame:
-    """Those that have a position, with chromosomes in the order that they first appear."""
-    snps = snps[snps["pos"] >= 0]
-    return snps.iloc[np.lexsort((snps["pos"], pd.factorize(snps["chrom"])[0]))]
+def genome_order(snps: pd.DataFrame) -> NDArray:
+    """The rows that have a position, by chromosome as they first appear and then by position."""
+    order = np.lexsort((snps["pos"], pd.factorize(snps["chrom"])[0]))
+    return order[snps["pos"].to_numpy()[order] >= 0]
+
+
+def members(snps: pd.DataFrame) -> NDArray:
+    """The rows [window, SNP] of each full window."""
+    order = genome_order(snps)
+    edges = np.flatnonzero(np.diff(pd.factorize(snps["chrom"])[0][order], prepend=-1, append=-2))
+    starts = [np.arange(first, end - WIDTH + 1, STEP) for first, end in pairwise(edges)]
+    return order[np.concatenate([*starts, np.zeros(0, int)])[:, None] + np.arange(WIDTH)]
 
 
 def windows(snps: pd.DataFrame, background: bool) -> pd.DataFrame:
@@ -32,21 +40,17 @@ def windows(snps: pd.DataFrame, background: bool) -> pd.DataFrame:
 
     Without a `background` their P-values are NaN.
     """
-    snps = in_genome_order(snps)
-    chrom, pos, strength = pd.factorize(snps["chrom"])[0], snps["pos"].to_numpy(), snps["neg_log10_p"].to_numpy()
-    edges = np.searchsorted(chrom, np.arange(chrom.max(initial=0) + 2))
-    starts = np.concatenate([np.arange(first, end - WIDTH + 1, STEP) for first, end in pairwise(edges)])
-    members = starts[:, None] + np.arange(WIDTH)
-    lead = starts + strength[members].argmax(axis=1)
-    s_rms = snps["s_rms"].to_numpy(float)[members].mean(axis=1)
-    p_gamma = p = np.full(len(members), np.nan)
+    rows, pos, strength = members(snps), snps["pos"].to_numpy(), snps["neg_log10_p"].to_numpy()
+    lead = rows[np.arange(len(rows)), strength[rows].argmax(axis=1)]
+    s_rms = snps["s_rms"].to_numpy(float)[rows].mean(axis=1)
+    p_gamma = p = np.full(len(rows), np.nan)
     if background and len(np.unique(s_rms)) > 1:
-        p_gamma, p = gamma_p(s_rms), simes_p((10**-strength)[members])
+        p_gamma, p = gamma_p(s_rms), simes_p((10**-strength)[rows])
     return pd.DataFrame(
         {
             "chrom": pd.array(snps["chrom"].array.take(lead), "str"),
-            "start": pos[starts],
-            "end": pos[starts + WIDTH - 1],
+            "start": pos[rows[:, 0]],
+            "end": pos[rows[:, -1]],
             "s_rms": s_rms.astype(np.float32),
             "p_gamma": p_gamma,
             "p": p,

@@ -1,0 +1,115 @@
+"""The commands that follow up a finished scan."""
+
+import os
+from collections.abc import Callable
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import click
+
+from ..scan.options import BANDS, REPLICATES, TRANSFORMS, Pruning
+from .export_command import table_out_option
+from .input_commands import _headers
+from .options import PATH, field_option
+
+_LOCI_TO_A_FIGURE = 12
+_pruning_option = partial(field_option, Pruning)
+
+figure_option = click.option("--figure", type=PATH, help="Also draw it in this .png, .pdf or .svg file.")
+seed_option = click.option("--seed", type=int, default=0, help="Seed of the random numbers.")
+
+
+def _column_option(help: str) -> Callable:
+    return click.option("--column", "columns", multiple=True, callback=_headers, metavar="NAME=HEADER", help=help)
+
+
+def use_jax_here() -> None:
+    """For commands that are over in seconds, and so start no cluster."""
+    from ..deploy import jax_environment
+
+    os.environ.update(jax_environment())
+
+
+@click.command()
+@click.argument("run", type=PATH)
+@click.argument("snps", nargs=-1, required=True, metavar="SNP...")
+@click.option("--out", type=PATH, required=True, help="Folder for the tables and the figure.")
+@click.option(
+    "--bands", type=click.Choice(BANDS), default=BANDS[0], help="The paper's bootstrap gives too narrow a band."
+)
+@click.option("--replicates", type=int, default=REPLICATES, help="Draws that the bands are made of.")
+@click.option("--format", "suffix", type=click.Choice(["png", "pdf", "svg"]), default="png", help="Of the figure.")
+@seed_option
+def locus(out: Path, suffix: str, **options: Any) -> None:
+    """Estimate s(t) and the frequency with 95% bands, for SNPs given by ID or as CHROM:POS."""
+    use_jax_here()
+    from ..scan.figures import locus_figure
+    from ..scan.loci import locus, locus_tables
+    from .text import aligned
+    from .writers import write_figure, write_table
+
+    loci = locus(**options)
+    out.mkdir(parents=True, exist_ok=True)
+    tables = locus_tables(loci)
+    for name, table in tables.items():
+        write_table(iter([table]), out / f"{name}.tsv")
+    for page, first in enumerate(range(0, loci.sizes["id"], _LOCI_TO_A_FIGURE), 1):
+        figure = locus_figure(loci.isel(id=slice(first, first + _LOCI_TO_A_FIGURE)))
+        write_figure(figure, out / f"locus{f'-{page}' if first else ''}.{suffix}")
+    shown = tables["summary"][["id", "effect_allele", "n", "s_mean", "s_mean_low", "s_mean_high", "p", "p_change"]]
+    click.echo(f"{aligned(shown)}\nWrote summary.tsv, trajectories.tsv and locus.{suffix} in {out}", err=True)
+
+
+@click.command()
+@click.argument("run", type=PATH)
+@click.argument("gwas", nargs=-1, required=True, type=PATH)
+@table_out_option
+@click.option("--snps-out", type=PATH, help="Also write the SNPs that were tested to this table.")
+@figure_option
+@_column_option(
+    "The files' header for chrom, pos, id, effect_allele, other_allele, beta, p and so on. May be repeated."
+)
+@_pruning_option("max_p", float, "Use SNPs whose GWAS P-value is smaller.")
+@_pruning_option("min_maf", float, "Use SNPs whose minor allele is commoner.")
+@_pruning_option("distance", int, "Prune SNPs within this many bases of a stronger one.")
+def polygenic(out: Path | None, snps_out: Path | None, figure: Path | None, **options: Any) -> None:
+    """Test whether traits' GWAS effect sizes correlate with selection. Each file is a trait."""
+    from ..scan.traits import trait_snps, trait_tests
+    from .writers import check_outputs, write_figure, write_table
+
+    check_outputs([out, snps_out], figure)
+    snps = trait_snps(**options)
+    tests = trait_tests(snps)
+    write_table(iter([tests]), out)
+    if snps_out:
+        write_table(iter([snps.astype({"trait": "str"})]), snps_out)
+    if figure:
+        from ..scan.figures import polygenic_figure
+
+        write_figure(polygenic_figure(tests, snps), figure)
+
+
+@click.command()
+@click.argument("run", type=PATH)
+@click.argument("other", type=PATH, metavar="OTHER_SCAN")
+@table_out_option
+@figure_option
+@click.option("--statistic", metavar="HEADER", help="The other scan's column.  [default: one known by its header]")
+@click.option("--transform", type=click.Choice(TRANSFORMS), default="auto", help="auto squares Z-scores and logs P.")
+@_column_option("The other scan's header for chrom, pos or id. May be repeated.")
+def compare(out: Path | None, figure: Path | None, **options: Any) -> None:
+    """Average another scan's statistic in our windows. It is a table, or another of our scans."""
+    from ..scan import compare
+    from .writers import check_outputs, write_figure, write_table
+
+    check_outputs([out], figure)
+    compared = compare(**options)
+    write_table(iter([compared]), out)
+    if figure:
+        from ..scan.figures import comparison_figure
+
+        write_figure(comparison_figure(compared), figure)
+
+
+COMMANDS = [locus, polygenic, compare]

@@ -1,0 +1,92 @@
+"""Another scan's statistic, averaged in our windows."""
+
+import logging
+from collections.abc import Callable, Iterator, Mapping
+from os import PathLike
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from numpy.typing import NDArray
+
+from ..deploy.errors import InputError
+from .big_tables import numbers, read_pieces
+from .hits import thresholds
+from .matching import PLACES, Matcher, choose_columns
+from .options import FAMILY_WISE_RATE, TRANSFORMS
+from .run import Run
+from .windows import members, windows
+
+log = logging.getLogger(__name__)
+
+_TRANSFORMS: dict[str, tuple[Callable[[NDArray], NDArray], str]] = {
+    "none": (np.asarray, "{}"),
+    "square": (np.square, "{}²"),
+    "abs": (np.abs, "|{}|"),
+    "neg-log10": (lambda p: -np.log10(np.maximum(p, 1e-308)), "-log10 {}"),
+}
+# The statistics that are known by their headers, best first, and what makes a large value mean selection.
+_KNOWN = {
+    **dict.fromkeys(("statistic", "chisq", "chi2", "lr", "mlr", "llr", "neg_log10_p"), "none"),
+    **dict.fromkeys(("sds", "z", "z_score", "ihs"), "square"),
+    **dict.fromkeys(("p", "p_value", "pval", "pvalue"), "neg-log10"),
+}
+
+
+def _read(path: Path, named: Mapping[str, str] | None) -> tuple[str, Iterator[pa.Table]]:
+    """The statistic's name, and the other scan's rows."""
+    if path.is_dir():
+        name = (named or {}).get("statistic", "lr")
+        if name not in ("lr", "s_mean", "s_rms", "p", "neg_log10_p", "p_change"):
+            raise InputError(f"a scan has the statistics lr, s_mean, s_rms, p, neg_log10_p and p_change, not {name!r}")
+        table = pa.table(Run(path).fitted("id", name).rename(columns={name: "statistic"}).reset_index(drop=True))
+        return name, iter([pa.table({column: table[column].cast(pa.string()) for column in table.column_names})])
+    header, columns = choose_columns(path, {**PLACES, "statistic": tuple(_KNOWN)}, named)
+    if "statistic" not in columns:
+        others = [name for name in header.names if name not in columns.values()]
+        if len(others) != 1:
+            raise InputError(
+                f"say which column of {path} to compare, with --statistic; it has {', '.join(others)[:300]}"
+            )
+        columns["statistic"] = others[0]
+    return columns["statistic"], read_pieces(path, header, columns)
+
+
+def compare(
+    run: str | PathLike,
+    other: str | PathLike,
+    *,
+    statistic: str | None = None,
+    transform: str = "auto",
+    columns: Mapping[str, str] | None = None,
+) -> pd.DataFrame:
+    """Our windows, with the mean of another scan's statistic over the same SNPs, and that mean's percentile.
+
+    `other` is a table or another of our scans. `attrs` names the statistic.
+    """
+    if transform not in TRANSFORMS:
+        raise InputError(f"--transform must be one of {', '.join(TRANSFORMS)}, not {transform!r}")
+    scan, path = Run(run), Path(other)
+    name, pieces = _read(path, {**(columns or {}), **({"statistic": statistic} if statistic else {})})
+    snps = scan.fitted("id", "s_rms", "neg_log10_p").reset_index(drop=True)
+    tiles = windows(snps, scan.has_background)
+    if tiles.empty:
+        raise InputError(f"{run} has no windows, which take 20 fitted SNPs with positions on one chromosome")
+    table, rows = Matcher(snps).match(pieces, path)
+    function, label = _TRANSFORMS[_KNOWN.get(name, "none") if transform == "auto" else transform]
+    values = pd.Series(function(numbers(table["statistic"], path, name))).replace([np.inf, -np.inf], np.nan)
+    theirs = pd.DataFrame(values.groupby(rows).mean().reindex(snps.index).to_numpy()[members(snps)])
+
+    snp_level, window_level = thresholds(len(snps), tiles, FAMILY_WISE_RATE)
+    lead = snps.loc[tiles.pop("lead")].reset_index(drop=True)
+    found = tiles.assign(
+        lead_id=lead["id"],
+        significant=(tiles["p"] <= window_level) | (lead["neg_log10_p"] >= -np.log10(snp_level)),
+        other_snps=theirs.count(axis=1),
+        other_mean=(means := theirs.mean(axis=1)),
+        other_percentile=100 * means.rank(pct=True),
+    )
+    found.attrs = {"statistic": label.format(name)}
+    log.info(f"Compared with {label.format(name)} at {len(np.unique(rows)):,} of the {len(snps):,} fitted SNPs.")
+    return found
