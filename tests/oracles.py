@@ -30,6 +30,19 @@ def wright_fisher_loglik(n, d, s, chromosomes, a, b):
     return loglik
 
 
+def wright_fisher_posterior(n, d, s, chromosomes, a, b):
+    """The same model's posterior [generation, copies] under a constant s, and its mean squared step in frequency."""
+    f, move = np.linspace(0, 1, chromosomes + 1), _transition(chromosomes + 1, s, chromosomes)
+    seen = stats.binom.pmf(d[:, None], n[:, None], f)
+    past, future = [stats.beta.pdf(f, a, b) * seen[0]], [np.ones_like(f)]
+    for t in range(1, len(n)):
+        past.append(past[-1] @ move * seen[t])
+        future.insert(0, move @ (seen[-t] * future[0]))
+    past, future, total = np.array(past), np.array(future), past[-1].sum()
+    step = np.einsum("ti,ij,tj->", past[:-1], move * np.subtract.outer(f, f) ** 2, (seen * future)[1:])
+    return past * future / total, step / total / (len(n) - 1)
+
+
 def _log_beta(a, b):
     return gammaln(a) + gammaln(b) - gammaln(a + b)
 
@@ -91,6 +104,16 @@ class PlainFit:
     def lr_at(self, s, initial_frequency):
         """The likelihood ratio that another fit's estimates reach on this objective."""
         return 2 * (self.neutral_cost - self.cost(np.r_[(102 * float(initial_frequency) - 1) / 100, s])[0])
+
+    def constant_lr(self):
+        """The likelihood ratio of the best constant s."""
+        best = optimize.minimize(
+            lambda x: self.cost(np.r_[x[0], np.full(len(self.s), x[1])])[0],
+            [0.5, 0],
+            method="Nelder-Mead",
+            bounds=[(0, 1), (-0.2, 0.2)],
+        )
+        return 2 * (self.neutral_cost - best.fun)
 
     def _minimise(self, start, limit):
         bounds = [(0, 1)] + [(-limit, limit)] * (len(start) - 1)
