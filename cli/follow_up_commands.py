@@ -10,7 +10,7 @@ import click
 
 from ..scan.options import BANDS, REPLICATES, TRANSFORMS, Pruning
 from .export_command import table_out_option
-from .input_commands import _headers
+from .input_commands import headers_by_name
 from .options import PATH, field_option
 
 _LOCI_TO_A_FIGURE = 12
@@ -21,7 +21,9 @@ seed_option = click.option("--seed", type=int, default=0, help="Seed of the rand
 
 
 def _column_option(help: str) -> Callable:
-    return click.option("--column", "columns", multiple=True, callback=_headers, metavar="NAME=HEADER", help=help)
+    return click.option(
+        "--column", "columns", multiple=True, callback=headers_by_name, metavar="NAME=HEADER", help=help
+    )
 
 
 def use_jax_here() -> None:

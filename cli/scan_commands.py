@@ -63,7 +63,12 @@ def scan(**options: Any) -> None:
     default="auto",
     help="Learn the null from the scan's own SNPs, or use the model's. auto learns it if the scan is wide enough.",
 )
-@click.option("--exclude", type=PATH, help="BED file of regions to keep out of the background.")
+@click.option(
+    "--exclude",
+    multiple=True,
+    metavar="REGION",
+    help="Keep CHROM, CHROM:START-END or a BED file's regions out of the background.",
+)
 @cluster_options
 def calibrate(**options: Any) -> None:
     """Compute a scan's P-values again, without refitting."""

@@ -1,21 +1,21 @@
 """The stages that follow the fits: calibrate each scan and finish the store. They can be run again alone."""
 
+from collections.abc import Sequence
 from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-import pandas as pd
 
 from ..deploy import Cluster, InputError, Output, block_tasks, claim, open_cluster, open_store, run_stage
 from ..deploy.manifest import damaged, first_damage, read_manifest
+from ..genotypes.site_choice import inside, read_regions
 from . import store
 from .blocks import SCORED
 from .calibration import HITS, Null, calibrate_block
-from .intervals import read_intervals, within
 from .options import BACKGROUNDS
-from .places import is_background
+from .places import is_background, plain_chromosomes
 from .store import Arrays, Model
 
 if TYPE_CHECKING:
@@ -30,13 +30,15 @@ def stage_names(model: Model) -> list[str]:
     return ["calibrate", *(f"calibrate-{number}" for number in range(1, model.options.permutations + 1))]
 
 
-def _learn_null(scan: Arrays, model: Model, background: str, exclude: list[list]) -> Null:
+def _learn_null(scan: Arrays, model: Model, background: str, exclude: dict[str, list]) -> Null:
     rows = np.concatenate([block.start + np.flatnonzero(~np.isnan(scan.read("lr", block))) for block in scan.blocks()])
     if background == "none" or len(rows) < _FEWEST_SNPS:
         return Null.of_model(model.directions)
     rows = rows[np.linspace(0, len(rows) - 1, min(len(rows), SAMPLE)).astype(int)]
     chrom, pos = scan.read("chrom", rows), scan.read("pos", rows)
-    kept = ~within(pd.DataFrame(exclude, columns=["chrom", "start", "end"]), chrom, pos)
+    plain, kept = plain_chromosomes(chrom), np.ones(len(rows), bool)
+    for name, spans in exclude.items():
+        kept &= ~((plain == name) & inside({name: np.array(spans)}, [name], pos))
     if not (is_background(chrom[kept], pos[kept]) if background == "auto" else kept.sum() >= _FEWEST_SNPS):
         return Null.of_model(model.directions)
     return Null.of_background({name: scan.read(name, rows[kept]) for name in SCORED}, model.directions)
@@ -57,12 +59,16 @@ def calibrate_and_finish(cluster: Cluster, output: Output, model: Model) -> None
 
 
 def calibrate(
-    run: str | PathLike, *, background: str = "auto", exclude: str | PathLike | None = None, **compute: Any
+    run: str | PathLike,
+    *,
+    background: str = "auto",
+    exclude: str | PathLike | Sequence[str | PathLike] = (),
+    **compute: Any,
 ) -> "xarray.Dataset":
     """Compute a scan's P-values again, in place and without refitting.
 
     `background` is "genome" to learn the null from the scan's own SNPs, "none" for the model's, or "auto" to choose
-    by the scan's extent. `exclude` is a BED file of regions to keep out of the background.
+    by the scan's extent. `exclude` keeps regions out of the background: CHROM, CHROM:START-END or BED files.
     """
     path, manifest = Path(run), read_manifest(Path(run))
     if background not in BACKGROUNDS:
@@ -71,7 +77,8 @@ def calibrate(
         raise InputError(f"{run} is not a scan whose fits are finished and scored; run `paleosweep scan` to make one")
     if background == "genome" and manifest["layout"]["fitted"]["scans"][0]["status"]["ok"] < _FEWEST_SNPS:
         raise InputError(f"--background genome needs {_FEWEST_SNPS} fitted SNPs")
-    excluded = read_intervals(exclude)[["chrom", "start", "end"]].to_numpy().tolist() if exclude else []
+    given = [exclude] if isinstance(exclude, str | PathLike) else exclude
+    excluded = {name: spans.tolist() for name, spans in read_regions(given).items()}
     with (
         open_cluster(path.parent, **compute) as cluster,
         claim(path, store.KIND, manifest["input_fingerprint"], manifest["options"]) as output,
@@ -83,6 +90,6 @@ def calibrate(
         output.reopen(*stage_names(model))
         output.manifest["layout"]["calibration"] = {"background": background, "exclude": excluded}
         output.plan(dict.fromkeys(stage_names(model), len(blocks)))
-        store.define(output, model, blocks[-1].stop, blocks[0].stop)
+        store.define(output, model, store.read_samples(path), blocks[-1].stop, blocks[0].stop)
         calibrate_and_finish(cluster, output, model)
     return open_store(path)

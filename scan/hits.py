@@ -2,6 +2,7 @@
 
 import logging
 from os import PathLike
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -26,11 +27,11 @@ _ASSAY_P = 1e-3
 def thresholds(snps: int, tiles: pd.DataFrame, alpha: float) -> tuple[float, float]:
     """Bonferroni's for a SNP and for a window. Each kind has half of `alpha`, or SNPs all if no window has a P."""
     tested = tiles["p"].count()
-    return (alpha / 2 / snps, alpha / 2 / tested) if tested else (alpha / snps, 0)
+    return (alpha / 2 / snps, alpha / 2 / tested) if tested else (alpha / max(snps, 1), 0)
 
 
 def _merge(hits: pd.DataFrame, distance: int) -> pd.DataFrame:
-    """Join stretches that are within `distance` of each other. Each keeps the `lead` of greatest `strength`."""
+    """Join stretches that are within `distance` of each other. Each is labelled by its `lead` of most `strength`."""
     hits = hits.assign(order=pd.factorize(hits["chrom"])[0]).sort_values(["order", "start"], ignore_index=True)
     reach = hits.groupby("order")["end"].cummax().groupby(hits["order"]).shift()
     groups = hits.groupby((~(hits["start"] <= reach + distance) | (hits["start"] < 0)).cumsum())
@@ -41,7 +42,7 @@ def _merge(hits: pd.DataFrame, distance: int) -> pd.DataFrame:
         significant_snps=("is_snp", "sum"),
         p_window=("p_window", "min"),
     )
-    return merged.assign(lead=hits["lead"].to_numpy()[groups["strength"].idxmax()]).reset_index(drop=True)
+    return merged.set_axis(hits["lead"].to_numpy()[groups["strength"].idxmax()])
 
 
 def _is_lone(placed: pd.DataFrame, leads: NDArray) -> NDArray:
@@ -71,52 +72,62 @@ def _nearest_genes(table: pd.DataFrame, path: str | PathLike, scanned: pd.Index)
         inside = dict.fromkeys(names[order[((start <= region.end) & (end >= region.start))[order]]])
         rows.append((names[order[0]], distance[order[0]], ",".join(inside or [names[order[0]]])))
     types = {"nearest_gene": "str", "gene_distance": "Int64", "genes": "str"}
-    return pd.DataFrame(rows, columns=list(types)).astype(types)
+    return pd.DataFrame(rows, table.index, list(types)).astype(types)
 
 
-def regions(
-    run: str | PathLike,
-    *,
-    genes: str | PathLike | None = None,
-    alpha: float = FAMILY_WISE_RATE,
-    merge_distance: int = MERGE_DISTANCE,
-    permutation: int = 0,
-) -> pd.DataFrame:
-    """The regions that are significant at the family-wise error rate `alpha`. `attrs` holds the thresholds."""
-    check_number("alpha", alpha, 1e-300, 1)
-    check_number("merge_distance", merge_distance, 0, 1e10)
-    scan = Run(run, permutation)
-    snps = scan.fitted("s_rms", "neg_log10_p")
-    tiles, strength = windows(snps, scan.has_background), snps["neg_log10_p"]
-    snp_level, window_level = thresholds(max(len(snps), 1), tiles, alpha)
-    single, several = snps[strength >= -np.log10(snp_level)], tiles[tiles["p"] <= window_level]
-    single = single.assign(start=single["pos"], end=single["pos"], lead=single.index, is_snp=1)
-    hits = pd.concat([single.astype({"chrom": "str"}), several.assign(p_window=several["p"], is_snp=0)])
-    table = _merge(hits.assign(strength=strength[hits["lead"]].to_numpy()), merge_distance)
-
-    leads = table.pop("lead").to_numpy()
-    lead = scan.frame(_LEAD_COLUMNS, leads).rename(columns={"id": "lead_id", "pos": "lead_pos"})
-    if permutation:
+def _describe_leads(scan: Run, snps: pd.DataFrame, merged: pd.DataFrame) -> pd.DataFrame:
+    leads = merged.index.to_numpy()
+    lead = scan.frame(_LEAD_COLUMNS, leads).set_axis(leads).rename(columns={"id": "lead_id", "pos": "lead_pos"})
+    if scan.arrays.permutation:
         lead[["p_ancient", "p_assay"]] = np.nan
     flags = {
-        "lone": _is_lone(snps.iloc[genome_order(snps)], leads) & (table["significant_snps"] < 2),
+        "lone": _is_lone(snps.iloc[genome_order(snps)], leads) & (merged["significant_snps"] < 2),
         "present_day": lead["p_ancient"] > _SUPPORT_P,
         "capture_shotgun": lead["p_assay"] < _ASSAY_P,
-        "structure": np.full(len(table), "structure" in scan.summary.get("problems", ())),
+        "structure": np.full(len(leads), "structure" in scan.summary.get("problems", ())),
     }
     named = [",".join(np.array(list(flags))[raised]) for raised in np.column_stack(list(flags.values()))]
     lead.insert(2, "flags", pd.array(named, "str"))
-    table = pd.concat([table.iloc[:, :3], lead, table.iloc[:, 3:]], axis=1)
+    return lead
+
+
+def find_regions(
+    scan: Run,
+    snps: pd.DataFrame,
+    genes: str | PathLike | None = None,
+    alpha: float = FAMILY_WISE_RATE,
+    merge_distance: int = MERGE_DISTANCE,
+) -> pd.DataFrame:
+    """`regions`, labelled by each lead's row. `snps` are the scan's fitted ones, with s_rms and neg_log10_p."""
+    check_number("alpha", alpha, 1e-300, 1)
+    check_number("merge_distance", merge_distance, 0, 1e10)
+    tiles, strength = windows(snps, scan.has_background), snps["neg_log10_p"]
+    snp_level, window_level = thresholds(len(snps), tiles, alpha)
+    single, several = snps[strength >= -np.log10(snp_level)], tiles[tiles["p"] <= window_level]
+    single = single.assign(start=single["pos"], end=single["pos"], lead=single.index, is_snp=1)
+    hits = pd.concat([single.astype({"chrom": "str"}), several.assign(p_window=several["p"], is_snp=0)])
+    merged = _merge(hits.assign(strength=strength[hits["lead"]].to_numpy()), merge_distance)
+    table = pd.concat([merged.iloc[:, :3], _describe_leads(scan, snps, merged), merged.iloc[:, 3:]], axis=1)
     if genes is not None:
         table = table.join(_nearest_genes(table, genes, snps["chrom"].cat.categories))
     places = ["start", "end", "lead_pos"]
     table[places] = table[places].astype("Int64").mask(table[places] < 0)
     table.attrs = {"alpha": alpha, "snp_threshold": snp_level, "window_threshold": window_level}
+    return table
 
-    also = f"a window's P <= {window_level:.2g}" if window_level else "no window has a P-value"
-    log.info("Family-wise error rate %g: a SNP's P <= %.2g, and %s.", alpha, snp_level, also)
+
+def regions(run: str | PathLike, *, permutation: int = 0, **options: Any) -> pd.DataFrame:
+    """The regions that are significant at the family-wise error rate `alpha`. `attrs` holds the thresholds.
+
+    Hits within `merge_distance` bases are one region, and `genes` is a BED, GTF, GFF3 or PLINK glist file.
+    """
+    scan = Run(run, permutation)
+    table = find_regions(scan, scan.fitted("s_rms", "neg_log10_p"), **options).reset_index(drop=True)
+    alpha, snp_level, window_level = table.attrs.values()
+    also = f"or a window's P <= {window_level:.2g}" if window_level else "and no window has a P-value"
+    log.info(
+        "Regions: %d. At a family-wise error rate of %g, a SNP's P <= %.2g %s.", len(table), alpha, snp_level, also
+    )
     if not scan.has_background:
-        log.warning(
-            "This scan has no background, so its P-values are the model's: they assume one population of size N."
-        )
+        log.warning("With no background, P-values are the model's: they assume one population of the given size.")
     return table

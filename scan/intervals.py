@@ -7,7 +7,6 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from numpy.typing import NDArray
 
 from ..deploy.errors import InputError
 from ..genotypes.text import open_text
@@ -50,13 +49,3 @@ def read_intervals(path: str | PathLike) -> pd.DataFrame:
     rows["chrom"] = np.asarray(plain_chromosomes(rows["chrom"]))
     rows["name"] = rows["name"].mask(rows["name"] == "", rows["chrom"] + ":" + rows["start"].astype("str"))
     return rows.sort_values(["chrom", "start"], ignore_index=True)
-
-
-def within(intervals: pd.DataFrame, chrom: NDArray, pos: NDArray) -> NDArray:
-    """Which places lie in an interval."""
-    inside, names = np.zeros(len(pos), bool), plain_chromosomes(chrom)
-    for name, own in intervals.groupby("chrom"):
-        here = np.asarray(names == name)
-        reach = np.r_[-np.inf, own["end"].cummax()]
-        inside[here] = pos[here] <= reach[np.searchsorted(own["start"], pos[here], side="right")]
-    return inside

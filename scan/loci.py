@@ -89,6 +89,19 @@ def follow_up(model: Model, snps: Fitted, seeds: Iterable, bands: str, draws: in
     )
 
 
+def follow_rows(
+    scan: Run, rows: NDArray, bands: str = BANDS[0], replicates: int = REPLICATES, seed: int = 0
+) -> xarray.Dataset:
+    """`locus` for these rows of a scan."""
+    model = scan.model()
+    if bands not in BANDS:
+        raise InputError(f"--bands must be one of {', '.join(BANDS)}, not {bands!r}")
+    check_number("seed", seed, 0, np.inf, Integral)
+    check_number("replicates", replicates, 40, _MOST_CELLS // max(len(model.ne), 256), Integral)
+    found = follow_up(model, _fitted(scan, model, rows), [(seed, row) for row in rows], bands, replicates)
+    return xarray.Dataset({name: ("id", scan.read(name, rows)) for name in _COLUMNS}, attrs=found.attrs).merge(found)
+
+
 def locus(
     run: str | PathLike,
     snps: str | Iterable[str],
@@ -101,14 +114,8 @@ def locus(
 
     `bands` is "posterior", or the paper's "bootstrap". A SNP that the scan's filters skipped is fitted here.
     """
-    if bands not in BANDS:
-        raise InputError(f"--bands must be one of {', '.join(BANDS)}, not {bands!r}")
-    check_number("seed", seed, 0, np.inf, Integral)
     scan = Run(run)
-    model, rows = scan.model(), _rows(scan, [snps] if isinstance(snps, str) else list(snps))
-    check_number("replicates", replicates, 40, _MOST_CELLS // max(len(model.ne), 256), Integral)
-    found = follow_up(model, _fitted(scan, model, rows), [(seed, row) for row in rows], bands, replicates)
-    return xarray.Dataset({name: ("id", scan.read(name, rows)) for name in _COLUMNS}, attrs=found.attrs).merge(found)
+    return follow_rows(scan, _rows(scan, [snps] if isinstance(snps, str) else list(snps)), bands, replicates, seed)
 
 
 def locus_tables(loci: xarray.Dataset) -> dict[str, pd.DataFrame]:

@@ -11,6 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..deploy import Cluster, InputError, Output, block_tasks, claim, fingerprint, open_cluster, open_store, run_stage
+from ..genotypes.cohort import Cohort
 from ..genotypes.formats import Paths, existing_paths
 from ..genotypes.reading import Reading
 from . import store
@@ -41,13 +42,20 @@ def _summarise(tallies: list[dict[str, Any]]) -> dict[str, Any]:
     }
 
 
+def _sample_arrays(cohort: Cohort) -> dict[str, NDArray]:
+    samples, unknown = cohort.samples, np.full(len(cohort.diploid), np.nan)
+    lat, lon = (samples.table.numbers(x, optional=True) if x in samples.table else unknown for x in ("lat", "lon"))
+    return dict(zip(store.SAMPLES, (samples.ids, samples.date_bp, lat, lon, 1 + cohort.diploid), strict=True))
+
+
 def _run(cluster: Cluster, output: Output, data: Input, ne: NDArray, options: Options, block_size: int | None) -> None:
     if "fit" in output.manifest["stages"] and "calibration" not in output.manifest["layout"]:
         raise InputError(f"{output.path} was begun by a paleosweep that did not calibrate; delete it, and scan again")
-    output.settle("calibration", {"background": "auto", "exclude": []})
+    output.settle("calibration", {"background": "auto", "exclude": {}})
     blocks = data.open(cluster, output.path)
     model = choose_model(cluster, output, blocks, data.generations, ne, options)
-    store.define(output, model, blocks.snps, output.block_size(block_size, _block_size(model, cluster.gpus > 0)))
+    size = output.block_size(block_size, _block_size(model, cluster.gpus > 0))
+    store.define(output, model, _sample_arrays(blocks.cohort) if blocks.cohort else {}, blocks.snps, size)
     spans = Arrays(output.path).blocks()
     shuffles = {f"shuffle-{number}": Arrays(output.path, number) for number in range(1, options.permutations + 1)}
     output.plan(dict.fromkeys(["fit", *shuffles, *stage_names(model)], len(spans)))

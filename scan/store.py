@@ -51,6 +51,14 @@ RESULTS = {
     **_per_snp(bool, "at_bound"),
     **_per_snp(np.float64, "p", "neg_log10_p", "p_change"),
 }
+# Of the samples that were used. A count table has none.
+SAMPLES = {
+    "sample_id": str,
+    "sample_date_bp": float,
+    "sample_lat": float,
+    "sample_lon": float,
+    "sample_ploidy": np.int8,
+}
 _DIRECTIONS = {
     "direction_shape": ("generation", "direction"),
     "direction_penalty": ("direction",),
@@ -73,7 +81,11 @@ class Model:
         return cls(generations, ne, Options.take(dict(recorded)), Directions(*directions))
 
 
-def define(output: "Output", model: Model, snps: int, block_size: int) -> None:
+def read_samples(path: Path) -> dict[str, NDArray]:
+    return {name: read_rows(path / name) for name in SAMPLES if (path / name).exists()}
+
+
+def define(output: "Output", model: Model, samples: dict[str, NDArray], snps: int, block_size: int) -> None:
     permutations = model.options.permutations
     coordinates = {
         "generation": np.arange(model.generations[0] - 1, model.generations[-1] - 1, -1),
@@ -85,6 +97,7 @@ def define(output: "Output", model: Model, snps: int, block_size: int) -> None:
         for name, variable in RESULTS.items():
             variables[f"shuffled_{name}"] = replace(variable, dimensions=("permutation", *variable.dimensions))
     variables |= {name: Variable((name,), np.int64, values) for name, values in coordinates.items()}
+    variables |= {name: Variable(("sample",), SAMPLES[name], values) for name, values in samples.items()}
     variables["ne"] = Variable(("generation",), float, model.ne)
     for (name, dimensions), values in zip(_DIRECTIONS.items(), model.directions, strict=True):
         variables[name] = Variable(dimensions, float, values)

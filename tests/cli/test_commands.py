@@ -11,9 +11,10 @@ import pytest
 from click.testing import CliRunner
 
 from paleosweep.cli import main
-from paleosweep.scan import export, scan
+from paleosweep.scan import export, locus, scan
 from tests import files
 from tests.commands import PALEOSWEEP, paleosweep
+from tests.gwas import write_gwas
 
 
 def invoke(*arguments):
@@ -80,6 +81,39 @@ def test_export_of_named_snps(run):
     assert [line.split("\t")[2] for line in lines] == ["id", "rs9", "rs150"]
 
 
+def test_bmws_tables_have_no_header(run):
+    rows = [line.split("\t") for line in invoke("export", run, "bmws-traj", "--snp", "rs9").stdout.splitlines()]
+    assert [(row[2], len(row)) for row in rows] == [("rs9", 9 + 40)]
+
+
+def test_locus_writes_tables_and_a_figure_for_each_twelve_snps(run, tmp_path):
+    ids = export(run, "snps").dropna(subset="p").id[:13].tolist()
+    assert invoke("locus", run, *ids, "--out", tmp_path / "o", "--replicates", 50, "--format", "svg").exit_code == 0
+    assert {path.name for path in (tmp_path / "o").iterdir()} == {
+        *("summary.tsv", "trajectories.tsv", "locus.svg", "locus-2.svg")
+    }
+    expected, table = locus(run, ids, replicates=50), pd.read_csv(tmp_path / "o/trajectories.tsv", sep="\t")
+    assert table.set_index(["id", "generation"]).freq_high[ids[3], 7] == pytest.approx(
+        expected["freq_high"].sel(id=ids[3], generation=7).item()
+    )
+    assert pd.read_csv(tmp_path / "o/summary.tsv", sep="\t").id.tolist() == ids
+
+
+def test_tune_polygenic_and_compare_print_tables_and_draw_figures(run, tmp_path):
+    snps = export(run, "snps")
+    gwas = write_gwas(tmp_path / r"$\bad$.tsv", snps, 4 + snps.pos / 1000)
+    commands = {
+        "rmse": ["tune", "--design", run, "--s", "0.05,0", "--replicates", 50, "--log10-lambda", "3,5"],
+        "p_correlation": ["polygenic", run, gwas, "--distance", 10, "--snps-out", tmp_path / "snps.csv"],
+        "other_mean": ["compare", run, gwas],
+    }
+    for column, command in commands.items():
+        result = invoke(*command, "--figure", tmp_path / f"{column}.png")
+        assert pd.read_csv(io.StringIO(result.stdout), sep="\t")[column].notna().all()
+        assert (tmp_path / f"{column}.png").read_bytes().startswith(b"\x89PNG")
+    assert len(pd.read_csv(tmp_path / "snps.csv")) == snps.p.count()
+
+
 def test_names_stay_text_in_spreadsheets(run, tmp_path):
     for name in ("t.csv", "t.xlsx"):
         invoke("export", run, "snps", "--out", tmp_path / name)
@@ -96,7 +130,7 @@ def test_names_stay_text_in_spreadsheets(run, tmp_path):
         ("scan cohort.geno --samples absent --out o", "absent: No such file"),
         ("scan cohort.snp --samples samples.tsv --out o", "--samples is for genotypes"),
         ("scan cohort.geno cohort.geno --samples samples.tsv --out o", "given twice"),
-        ("scan . --out o", "is not a .*store"),
+        ("scan . --out o", "neither a store"),
         ("scan cohort.geno --samples samples.tsv --out o --ne 0", "--ne must be"),
         ("scan cohort.geno --samples samples.tsv --out o --min-maf nan", "--min-maf must be"),
         ("scan cohort.geno --samples samples.tsv --out o --generation-time 0.01", "sample S4 .* the limit"),
@@ -106,6 +140,25 @@ def test_names_stay_text_in_spreadsheets(run, tmp_path):
         ("export RUN snps --out t.pdf", "must end in"),
         ("export RUN snps --snp rs0", "no SNP named rs0"),
         ("export RUN snps --permutation 2", "no permutation 2"),
+        ("export RUN snps --genes g", "for the regions table alone"),
+        ("export RUN origins --alpha 0.1", "no option but --out"),
+        ("regions RUN --alpha 2", "--alpha must be"),
+        ("regions RUN --genes absent", "absent: No such file"),
+        ("calibrate RUN --background genome", "needs 500 fitted SNPs"),
+        ("calibrate RUN --exclude absent.bed", "BED file that exists"),
+        ("locus RUN rs0 --out o", "no SNP named rs0"),
+        ("locus RUN rs9 --out o --replicates 1", "--replicates must be"),
+        ("polygenic RUN absent", "absent: No such file"),
+        ("polygenic RUN samples.tsv --figure f.bmp", "must end in"),
+        ("polygenic RUN samples.tsv --column beta=size", "no column 'size'"),
+        ("compare RUN samples.tsv", "none of the scan's fitted SNPs"),
+        ("simulate --out o.pdf", "must end in"),
+        ("simulate --out o.tsv --s nan", "--s must be"),
+        ("simulate --out o.tsv --s -0.6 --dominance 2", "no fitness"),
+        ("simulate --out o.tsv --design samples.tsv --generations 5", "regular design"),
+        ("simulate --out samples.tsv", "not from a simulation"),
+        ("tune --initial-freq 0", "hardly any simulated SNP passes"),
+        ("tune --log10-lambda 3,11", "--log10-lambda must be"),
         ("status o", "does not exist"),
     ],
 )

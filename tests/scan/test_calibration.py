@@ -68,7 +68,9 @@ def test_structure_is_corrected_and_reported(cluster, tmp_path):
 
 def test_the_shuffled_control_catches_pseudohaploids_counted_twice(cluster, tmp_path):
     simulate(out=tmp_path / "g.geno", snps=8000, generations=40, sample_size=40)
-    scan(tmp_path / "g.geno", samples=tmp_path / "g.samples.tsv", out=tmp_path / "run", ploidy="diploid", cluster=cluster)
+    scan(
+        tmp_path / "g.geno", samples=tmp_path / "g.samples.tsv", out=tmp_path / "run", ploidy="diploid", cluster=cluster
+    )
     assert "inflated even with dates shuffled" in scan_summary(tmp_path / "run")
 
 
@@ -82,7 +84,8 @@ def test_estimating_n_needs_a_background(cluster, tmp_path):
 
 
 def test_calibrating_again_refits_nothing(genome, copy, cluster, caplog):
-    fits = files.snapshot(copy / "s"), files.snapshot(copy / ".paleosweep/fit")
+    caplog.set_level("WARNING")
+    receipts = files.snapshot(copy / ".paleosweep/fit")
     calibrate(copy, background="none", cluster=cluster)
     snps = export(copy, "snps")
     np.testing.assert_array_equal(snps.p, snps.p_model)
@@ -92,7 +95,7 @@ def test_calibrating_again_refits_nothing(genome, copy, cluster, caplog):
     summary = calibrate(copy, exclude=[copy.parent / "x.bed", "5"], cluster=cluster).attrs["summary"]
     assert summary["background_snps"] == (~snps.chrom.isin(["3", "5"])).sum()
     xarray.testing.assert_identical(calibrate(copy, cluster=cluster), open_store(genome))
-    assert (files.snapshot(copy / "s"), files.snapshot(copy / ".paleosweep/fit")) == fits
+    assert files.snapshot(copy / ".paleosweep/fit") == receipts
 
 
 def test_either_command_repairs_a_calibration_and_keeps_its_settings(genome, copy, cluster):

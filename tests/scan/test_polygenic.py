@@ -29,10 +29,14 @@ def expected(genome, snps, z, tmp_path_factory):
 
 def test_a_planted_trait_is_found_and_a_null_one_is_not(genome, snps, z, tmp_path):
     null = np.random.default_rng(1).permutation(z)
-    paths = [write_gwas(tmp_path / name, snps, x) for name, x in {"a.tsv.gz": z, "b.tsv": null, "c.txt": z / 99}.items()]
+    paths = [
+        write_gwas(tmp_path / name, snps, x) for name, x in {"a.tsv.gz": z, "b.tsv": null, "c.txt": z / 99}.items()
+    ]
     found, chosen = polygenic(genome, paths).set_index("trait"), 2 * stats.norm.sf(abs(z)) < 1e-4
     assert found.snps.to_dict() == {"a": chosen.sum(), "b": chosen.sum(), "c": 0}
-    assert (found.r["a"], found.p_correlation["a"]) == pytest.approx(stats.pearsonr(z[chosen], snps.s_mean[chosen]), rel=1e-4)
+    assert (found.r["a"], found.p_correlation["a"]) == pytest.approx(
+        stats.pearsonr(z[chosen], snps.s_mean[chosen]), rel=1e-4
+    )
     assert found.p["a"] < 1e-6 < 0.01 < found.p["b"]
     assert np.isnan(found.p["c"])
 
@@ -73,7 +77,9 @@ def test_rare_doubtful_and_covariate_rows_are_left_out(genome, snps, tmp_path):
 
 @pytest.mark.parametrize(("strand", "signs"), [("AG", {"a": -1, "b": -1}), ("TC", {"a": -1})])
 def test_palindromic_snps_are_used_only_on_our_strand(tmp_path, strand, signs):
-    ours = pd.DataFrame({"id": ["a", "b"], "chrom": "1", "pos": [1, 2], "other_allele": "A", "effect_allele": ["G", "T"]})
+    ours = pd.DataFrame(
+        {"id": ["a", "b"], "chrom": "1", "pos": [1, 2], "other_allele": "A", "effect_allele": ["G", "T"]}
+    )
     (tmp_path / "t").write_text(f"snp a1 a2 beta p\na {strand[0]} {strand[1]} 1 0.1\nb A T 1 0.1\n")
     assert read_gwas(tmp_path / "t", Matcher(ours)).set_index("id").beta.to_dict() == signs
 
@@ -111,15 +117,16 @@ def test_bad_files(genome, tmp_path, text, message):
 @pytest.mark.parametrize(
     ("name", "site", "beta"),
     [
-        ("0000123.tsv", ("1", 869388, "A", "G"), 0.016619),
-        ("neale_ukb_2rows.tsv", ("1", 15791, "C", "T"), -3.56322),
-        ("plink2_5rows.glm.linear", ("7", 127741848, "T", "C"), 0.0243852),
-        ("gwas_plink_result.tsv.gz", ("1", 904165, "G", "A"), -0.0908897),
+        ("0000123.tsv", ("1", 869388, "A", "G"), [0.016619]),
+        # It is marked as of low confidence.
+        ("neale_ukb_2rows.tsv", ("1", 15791, "C", "T"), []),
+        ("plink2_5rows.glm.linear", ("7", 127741848, "T", "C"), [0.0243852]),
+        ("gwas_plink_result.tsv.gz", ("1", 904165, "G", "A"), [-0.0908897]),
     ],
 )
 def test_public_files(shared, name, site, beta):
     ours = pd.DataFrame([site], columns=["chrom", "pos", "other_allele", "effect_allele"]).assign(id="x")
-    assert read_gwas(shared / "data/gwas" / name, Matcher(ours)).beta.tolist() == [beta]
+    assert read_gwas(shared / "data/gwas" / name, Matcher(ours)).beta.tolist() == beta
 
 
 def test_pruning_matches_a_plain_loop():
@@ -147,7 +154,7 @@ def test_another_scan_is_averaged_in_our_windows(genome, snps, z, tmp_path):
     found = compare(genome, tmp_path / "sds.csv")
     pd.testing.assert_frame_equal(found.iloc[:, :7], export(genome, "windows"))
     for window in found.iloc[::97].itertuples():
-        own = other[(other.CHR == f"chr{window.chrom}") & other.POS.between(window.start, window.end)]
+        own = other[(f"chr{window.chrom}" == other.CHR) & other.POS.between(window.start, window.end)]
         assert (window.other_snps, window.other_mean) == (len(own), pytest.approx((own.SDS**2).mean()))
         assert window.other_percentile == pytest.approx(stats.percentileofscore(found.other_mean, window.other_mean))
     assert set(found.lead_id[found.significant]) == set(export(genome, "regions").lead_id)

@@ -27,7 +27,9 @@ def run(cluster, tmp_path_factory):
     sites = files.sites_for(900, ["1"]).assign(pos=10_000 * np.arange(900) + 5)
     ids = [f"S{number}{'.SG' * own}" for number, own in enumerate(shotgun.tolist())]
     path = files.write_genotypes(folder / "g", "geno", 2 * (random.random((900, 600)) < frequency), sites, ids)
-    scan(path, samples=files.write_samples(folder / "s", dates, ids), out=folder / "run", block_size=400, cluster=cluster)
+    scan(
+        path, samples=files.write_samples(folder / "s", dates, ids), out=folder / "run", block_size=400, cluster=cluster
+    )
     return folder / "run"
 
 
@@ -68,7 +70,11 @@ def test_with_a_background_windows_count_too(genome):
         ("g.csv", "My genes,,,\n\nchrom,start,end,name\n", "{0},{1},{2},{3}"),
         ("g.bed.gz", "track name=genes\n", "chr{0}\t{4}\t{2}\t{3}\t0\t+\t{4}\t{2}\t0"),
         ("g.gtf", "#!genome-build x\n", '{0}\tx\tgene\t{1}\t{2}\t.\t+\t.\tgene_id "E1"; gene_name "{3}";'),
-        ("g.gff3", "##gff-version 3\n1\tx\tregion\t1\t9\t.\t.\t.\tID=1\n", "{0}\tx\tgene\t{1}\t{2}\t.\t+\t.\tID=g;Name={3}"),
+        (
+            "g.gff3",
+            "##gff-version 3\n1\tx\tregion\t1\t9\t.\t.\t.\tID=1\n",
+            "{0}\tx\tgene\t{1}\t{2}\t.\t+\t.\tID=g;Name={3}",
+        ),
     ],
 )
 def test_genes_from_every_format(run, tmp_path, name, top, line):

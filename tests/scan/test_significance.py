@@ -35,8 +35,9 @@ def scored(n, d, **options):
 def test_the_saddlepoint_matches_numerical_inversion(weights, multiple):
     weights = np.array(weights)
     x = multiple * weights.sum()
+    # Far out, its error in the logarithm tends to that of Stirling's formula for gamma(1/2), which is 0.153.
     assert log_tail(np.array([x]), weights[None])[0] == pytest.approx(
-        np.log(weighted_chi_square_tail(weights, x)), abs=0.13
+        np.log(weighted_chi_square_tail(weights, x)), abs=0.16
     )
 
 
@@ -53,7 +54,9 @@ def test_small_p_values_use_each_snps_own_eigenvalues():
     log_p = log_p_values(evidence, EXCESS, PENALTY)
     for snp in np.argsort(log_p)[[0, 5, 100, 1000]]:
         weights = np.linalg.eigvals(evidence.weight[snp] * covariance[snp]).real
-        assert log_p[snp] == pytest.approx(np.log(weighted_chi_square_tail(weights, evidence.statistic()[snp])), abs=0.08)
+        assert log_p[snp] == pytest.approx(
+            np.log(weighted_chi_square_tail(weights, evidence.statistic()[snp])), abs=0.08
+        )
 
 
 @pytest.mark.parametrize("selected", [0, 0.15])
@@ -77,7 +80,9 @@ def test_directions_match_a_dense_gaussian_model():
     response = (np.arange(60) < times[:, None]) / 2
     drift = np.minimum.outer(times, times) / 4000 / HETEROZYGOSITY
     contrasts = linalg.null_space(np.ones((1, 5)))
-    precision = contrasts @ np.linalg.inv(contrasts.T @ (drift + np.diag(1 / n / HETEROZYGOSITY)) @ contrasts) @ contrasts.T
+    precision = (
+        contrasts @ np.linalg.inv(contrasts.T @ (drift + np.diag(1 / n / HETEROZYGOSITY)) @ contrasts) @ contrasts.T
+    )
     loadings, identity = precision @ response @ found.shape, np.eye(len(found.penalty))
     np.testing.assert_allclose(found.shape.T @ response.T @ loadings, identity, atol=1e-6)
     np.testing.assert_allclose(loadings.T @ drift @ loadings, found.drift, atol=1e-3)
@@ -93,7 +98,9 @@ def test_structure_is_told_from_drift():
 
 
 def test_lr_change_matches_a_plain_optimiser():
-    n, d = simulate(DESIGN, 6, s=lambda random, snps: np.repeat(random.normal(0, 0.04, (2, snps)), 20, axis=0), min_maf=0.1)
+    n, d = simulate(
+        DESIGN, 6, s=lambda random, snps: np.repeat(random.normal(0, 0.04, (2, snps)), 20, axis=0), min_maf=0.1
+    )
     snps, _ = scored(n, d, log10_lambda=3)
     for snp in range(6):
         plain = PlainFit(n[snp], d[snp], 10_000, 3)

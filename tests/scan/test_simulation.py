@@ -41,7 +41,9 @@ def test_every_format_is_scanned_on_the_users_own_design(cluster, tmp_path, name
     samples = {"samples": tmp_path / "g.samples.tsv"} if name.startswith("g") else {}
     run = scan(tmp_path / name, out=tmp_path / "run", permutations=0, cluster=cluster, **samples)
     assert run["sample_size"].mean("snp").values == pytest.approx([120] * 5, rel=0.02)
-    assert pd.Series(run["s_mean"]).groupby(truth["selected"].values).mean().tolist() == pytest.approx([0, 0.06], abs=0.006)
+    assert pd.Series(run["s_mean"]).groupby(truth["selected"].values).mean().tolist() == pytest.approx(
+        [0, 0.06], abs=0.006
+    )
     assert np.corrcoef(run["count"][:, -1] / run["sample_size"][:, -1], truth["final_freq"])[0, 1] > 0.9
     assert pd.read_csv(tmp_path / f"{name[0]}.truth.tsv", sep="\t").id.tolist() == run["id"].values.tolist()
     np.testing.assert_array_equal(choose_design(tmp_path / "run").sample_size, run["sample_size"])
