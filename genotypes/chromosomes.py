@@ -8,6 +8,7 @@ from numpy.typing import NDArray
 AUTOSOME = "autosome"
 _SPELLED = {"X": "X", "Y": "Y", "Z": "Z", "W": "W", "M": "MT", "MT": "MT", "XY": "XY", "PAR1": "XY", "PAR2": "XY"}
 _HUMAN_AUTOSOMES = 22
+_NOT_HUMAN_CODES = {"X", "Z", *map(str, range(27, 90))}
 
 
 def bare(contig: str) -> str:
@@ -18,10 +19,10 @@ def kinds(contigs: Iterable[str], autosomes: int | None = None) -> NDArray:
     """AUTOSOME, X, Y, XY, Z, W or MT for each contig.
 
     PLINK and EIGENSTRAT number X, Y, XY and MT on from the last autosome. Unless the number of `autosomes` is given,
-    that is taken to be 22, or else the names show that these are not codes: there is a 27, or an X or Z.
+    it is taken to be 22, if no other name shows that these numbers are not codes for a human.
     """
     names, known = [bare(contig) for contig in contigs], dict(_SPELLED)
-    if autosomes or not {"27", "X", "Z"} & set(names):
+    if autosomes or _NOT_HUMAN_CODES.isdisjoint(names):
         last = autosomes or _HUMAN_AUTOSOMES
         known |= {str(last + place): kind for place, kind in enumerate(("X", "Y", "XY", "MT"), 1)}
         known |= {"90": "MT", "91": "XY"} if last < 90 else {}

@@ -23,8 +23,8 @@ Link = tuple[str, str]
 def people(table: Table) -> NDArray:
     """Each sample's person: its individual or, failing that, its ID without AADR's suffix for the kind of data."""
     ids = table.cells["id"].astype("str")
-    individuals = table.labels("individual").str.lower().to_numpy(object)
-    return np.where(individuals != "", individuals, ids.str.replace(_SUFFIX, "", regex=True).str.lower())
+    individuals = table.labels("individual").to_numpy(object)
+    return np.where(individuals != "", individuals, ids.str.replace(_SUFFIX, "", regex=True))
 
 
 def _named(tail: str, person_of: Mapping[str, str]) -> Iterator[str]:
@@ -63,7 +63,7 @@ def families(table: Table) -> tuple[NDArray, NDArray]:
     The name is empty if the label does not say whose relative it is.
     """
     persons, ids = people(table), [name.lower() for name in table.text("id")]
-    aliases = [{name, re.sub(_SUFFIX, "", name), person} - {""} for name, person in zip(ids, persons, strict=True)]
+    aliases = [{name, re.sub(_SUFFIX, "", name), who.lower()} - {""} for name, who in zip(ids, persons, strict=True)]
     person_of = {alias: person for own, person in zip(aliases, persons, strict=True) for alias in own}
     links = list(_from_poseidon(table, persons, person_of))
     marked, unnamed = np.zeros((2, len(table)), bool)

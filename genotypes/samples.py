@@ -1,5 +1,6 @@
 """A sample table, matched to the samples of some genotypes."""
 
+import logging
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
@@ -15,6 +16,8 @@ from .choice import USED, asked_for
 from .reading import Reading
 from .sample_table import read_sample_table, require
 from .tables import Table
+
+log = logging.getLogger(__name__)
 
 MOST_SAMPLES = 1_000_000
 
@@ -104,12 +107,8 @@ def _joined(table: Table, known: Table) -> Table:
     """A table, with the columns that it lacks from one that came with the genotypes."""
     more = known.cells.drop(columns=table.cells.columns, errors="ignore").reset_index(drop=True)
     more = more.reindex(_places(known, table.text("id")))
-    return table.assign(
-        **{
-            name: more[name].to_numpy(float) if known.is_parsed(name) else more[name].to_numpy(object, na_value="")
-            for name in more
-        }
-    )
+    parsed = {name: more[name].to_numpy(float) for name in more if known.is_parsed(name)}
+    return table.assign(**{name: more[name].to_numpy(object, na_value="") for name in more} | parsed)
 
 
 def match_samples(file_ids: Sequence[str], reading: Reading, known: Table | None = None) -> Samples:
@@ -118,7 +117,10 @@ def match_samples(file_ids: Sequence[str], reading: Reading, known: Table | None
         raise InputError(f"the genotypes have {len(file_ids):,} samples; the limit is {MOST_SAMPLES:,}")
     if reading.samples:
         table = read_matching(Path(reading.samples), file_ids, reading)
-        table = table if known is None else _joined(table, known)
+        if known is not None:
+            if "date_bp" in known and "date_bp" not in table:
+                log.info("%s has no known column of dates, so they are taken from %s", table.path, known.path)
+            table = _joined(table, known)
     elif known is None or "date_bp" not in known:
         raise InputError("the genotypes come with no dates; give --samples, a table of IDs and dates")
     else:

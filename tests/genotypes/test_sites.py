@@ -21,7 +21,7 @@ def convert(cluster, tmp_path):
 def test_kinds_of_chromosome():
     assert kinds(["1", "22", "23", "24", "90"]).tolist() == [AUTOSOME, AUTOSOME, "X", "Y", "MT"]
     assert kinds(["chr2", "chrX", "chrM", "2L", "23"]).tolist() == [AUTOSOME, "X", "MT", AUTOSOME, AUTOSOME]
-    assert set(kinds(["23", "27", "31", "NC_009144.3"])) == {AUTOSOME}
+    assert set(kinds(["23", "31", "NC_009144.3"])) == {AUTOSOME}
     assert kinds(["23", "26", "27"], autosomes=26).tolist() == [AUTOSOME, AUTOSOME, "X"]
 
 

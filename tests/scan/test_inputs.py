@@ -66,6 +66,17 @@ def test_a_choice_gives_the_same_counts_wherever_it_is_made(counts, cluster, tmp
     assert counts(tmp_path / "some.zarr", allow="contaminated") != expected
 
 
+def test_a_second_table_adds_to_a_stores_own(opened, cluster, tmp_path):
+    path, table = write_cohort(tmp_path, samples=5)
+    write_samples(table, [0, 100, 200, 300, 400], group=["G", "G", "G_o", "G", "G"], lat=[1, None, 3, 4, 5])
+    convert(path, samples=table, out=tmp_path / "a", ploidy="diploid", cluster=cluster)
+    (tmp_path / "more.csv").write_text("id,steppe\nS3,0.4\nS2,0.3\nS1,0.2\nS0,0.01\n")
+    cohort = opened(tmp_path / "a", samples=tmp_path / "more.csv", where="steppe > 0.1")[1].cohort
+    np.testing.assert_array_equal(cohort.samples.table.cells[["date_bp", "lat"]], [[100, np.nan], [300, 4]])
+    assert cohort.samples.table.numbers("steppe").tolist() == [0.2, 0.4]
+    assert cohort.diploid.all()
+
+
 def test_the_calls_rank_a_persons_samples_if_the_table_does_not(opened, tmp_path):
     genotypes, dates = files.cohort()
     genotypes[:150, [0, 10]] = -1
