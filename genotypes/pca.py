@@ -6,6 +6,7 @@ The matrix is never formed: a block Krylov method needs only a few passes over a
 """
 
 from collections.abc import Iterator
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
@@ -13,9 +14,11 @@ from numpy.typing import NDArray
 
 from .chromosomes import AUTOSOME, kinds
 from .cohort import Cohort
+from .packed import as_pairs
+from .source import MISSING, NO_ALLELE
 from .store import Rows
 
-_MOST_SNPS = 20_000
+_MOST_SNPS, _MOST_DOSAGES = 20_000, 2**29
 # Of a larger store, evenly spaced chunks with this many calls are read.
 _MOST_CALLS = 2**32
 _LEAST_MAF, _LEAST_CALL_RATE = 0.05, 0.1
@@ -60,25 +63,31 @@ def _frequencies(dosages: NDArray) -> tuple[NDArray, NDArray]:
     return called / dosages.shape[1], total / np.maximum(2 * called, 1)
 
 
+def _dosage_table() -> NDArray:
+    """The dosage of every call, by its 16-bit word. A haploid or half-missing call stands for both copies."""
+    table = np.full(2**16, _NO_CALL, np.uint8)
+    for call in product((0, 1, MISSING, NO_ALLELE), repeat=2):
+        if known := [allele for allele in call if allele >= 0]:
+            table[as_pairs(np.array(call))] = known[0] + known[-1]
+    return table
+
+
 def _thinned(cohort: Cohort, rows: Rows | None) -> Iterator[NDArray]:
     """Dosages [SNP, sample] of common autosomal SNPs, a chunk of the store at a time."""
-    store = cohort.store
+    store, table, most = cohort.store, _dosage_table(), min(_MOST_SNPS, _MOST_DOSAGES // len(cohort.columns))
     autosomal = kinds(store.read("contig_id"), cohort.sites.autosomes) == AUTOSOME
     rows = np.asarray(range(store.variants) if rows is None else rows, int)
     rows = rows[autosomal[store.read("variant_contig")[rows]]]
     chunks = np.unique(rows // store.chunk_size)
     chunks = _evenly(chunks, _MOST_CALLS // (store.chunk_size * len(store.read("sample_id"))))
     rows = rows[np.isin(rows // store.chunk_size, chunks)]
-    store.verify(rows := _evenly(rows, 3 * _MOST_SNPS))
+    store.verify(rows := _evenly(rows, 3 * most))
     for span, own in store.pieces(rows):
-        calls = next(store.chunks("call_genotype", span))[own].take(cohort.columns, axis=1).view(np.uint8)
-        # A haploid or half-missing call stands for both copies. Negative codes are large here.
-        first, second = calls[..., 0], calls[..., 1]
-        dosages = np.where(first < 2, first, second) + np.where(second < 2, second, first)
-        dosages[(first > 1) & (second > 1)] = _NO_CALL
+        pairs = as_pairs(next(store.chunks("call_genotype", span)))[own]
+        dosages = table[pairs if pairs.shape[1] == len(cohort.columns) else pairs.take(cohort.columns, axis=1)]
         rate, frequency = _frequencies(dosages)
         common = np.flatnonzero((rate >= _LEAST_CALL_RATE) & (np.minimum(frequency, 1 - frequency) >= _LEAST_MAF))
-        yield dosages[_evenly(common, -(-_MOST_SNPS * len(dosages) // len(rows)))]
+        yield dosages[_evenly(common, -(-most * len(dosages) // len(rows)))]
 
 
 def _standardised(dosages: NDArray, frequency: NDArray) -> Iterator[tuple[slice, NDArray]]:
