@@ -7,11 +7,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..deploy import Cluster, InputError, fingerprint
-from ..deploy.manifest import manifest_path
 from . import ploidy
 from .choice import by_rules
 from .conversion import Conversion
-from .formats import is_genotype_file
+from .formats import is_genotype_file, is_store
 from .reading import TIME_KEYWORDS, Reading
 from .samples import Samples, match_samples
 from .site_choice import SiteChoice, chosen_rows
@@ -61,12 +60,8 @@ class Cohort:
         return {"pseudohaploid": len(self.diploid) - diploid, "diploid": diploid, "dropped": self.samples.dropped}
 
 
-def _is_store(paths: list[Path]) -> bool:
-    return len(paths) == 1 and manifest_path(paths[0]).exists()
-
-
 def holds_genotypes(paths: list[Path]) -> bool:
-    return _is_store(paths) or all(map(is_genotype_file, paths))
+    return is_store(paths) or all(map(is_genotype_file, paths))
 
 
 def _stored_samples(store: GenotypeStore, reading: Reading) -> Samples:
@@ -85,7 +80,7 @@ class Genotypes:
     def __init__(self, paths: list[Path], reading: Reading) -> None:
         reading.refuse(TIME_KEYWORDS, "is for count files; genotypes are dated by --samples")
         self._input: GenotypeStore | Conversion
-        if _is_store(paths):
+        if is_store(paths):
             self._input = GenotypeStore(paths[0])
             attrs, self._asked = self._input.attrs(), _stored_samples(self._input, reading)
             reading = replace(reading, autosomes=reading.autosomes or attrs["options"].get("autosomes"))

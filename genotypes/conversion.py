@@ -26,7 +26,7 @@ from ..deploy import (
 from . import ploidy, store
 from .blocks import Layout, conversion_tasks, store_block
 from .chromosomes import AUTOSOME, kinds
-from .formats import Paths, existing_paths, open_source
+from .formats import Paths, existing_paths, is_store, open_source
 from .reading import TIME_KEYWORDS, Reading
 from .samples import Samples, match_samples, read_matching
 from .site_choice import SiteChoice, none_chosen
@@ -142,6 +142,8 @@ def convert(
     reading = Reading.take(options)
     reading.refuse(("allow", "chromosomes"), "is for scans: a store keeps what the default rules leave out")
     reading.refuse(TIME_KEYWORDS, "is for count files")
+    if is_store(paths := existing_paths(genotypes)):
+        raise InputError(f"{paths[0]} is a store already; a scan can choose samples and SNPs from it")
     with open_cluster(Path(out).parent, **options) as cluster:
-        Conversion(existing_paths(genotypes), reading, block_size).run(cluster, out)
+        Conversion(paths, reading, block_size).run(cluster, out)
     return open_store(out)

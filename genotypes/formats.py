@@ -5,6 +5,7 @@ from os import PathLike
 from pathlib import Path
 
 from ..deploy.errors import InputError
+from ..deploy.manifest import manifest_path
 from .eigenstrat import Eigenstrat
 from .plink import Plink
 from .poseidon import MANIFEST, open_package
@@ -27,6 +28,10 @@ def existing_paths(paths: Paths) -> list[Path]:
         if sum(map(path.samefile, filter(Path.exists, found))) > 1:
             raise InputError(f"{path} is given twice")
     return found
+
+
+def is_store(paths: list[Path]) -> bool:
+    return len(paths) == 1 and manifest_path(paths[0]).exists()
 
 
 def is_genotype_file(path: Path) -> bool:

@@ -111,7 +111,7 @@ def read_sample_table(
     def score(names: list[str]) -> int:
         return len(headers.recognise(names)) + len(set(map(plain_name, named.values())) & set(names))
 
-    table, header = find_table(path, score, f"{', '.join(required) or 'known columns'}, or --column to name them")
+    table, header = find_table(path, score, f"known columns such as {', '.join(required) or 'id'} (see --column)")
     sources = _sources(table, header, named)
     if "id" in sources:
         table = table.assign(id=table.text(sources["id"]))

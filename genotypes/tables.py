@@ -1,5 +1,6 @@
 """Users' tables, in text or a spreadsheet, and their cells as numbers."""
 
+import difflib
 from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -56,7 +57,8 @@ class Table:
         found = [name] if name in self else [column for column in self.cells if column.startswith(f"{name}_")]
         if len(found) != 1:
             problem = "several columns that start with" if found else "no column"
-            listed = ", ".join(column[: 80 if found else 30] for column in found or self.cells)
+            like = found or difflib.get_close_matches(name, self.cells.columns) or self.cells.columns
+            listed = ", ".join("_".join(column.split("_")[: name.count("_") + 4]) for column in like)
             raise InputError(f"{self.path} has {problem} {header!r}; it has {listed}")
         return found[0]
 
