@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.common import measure, show
-from paleosweep.scan.inspection import inspect
+from paleosweep.scan import inspect
 from tests import files
 from tests.commands import PALEOSWEEP
 

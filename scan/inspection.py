@@ -1,7 +1,7 @@
 """What a scan would use, and what it would cost, without fitting."""
 
 import tempfile
-from dataclasses import asdict, dataclass
+from dataclasses import dataclass, replace
 from functools import partial
 from numbers import Integral
 from os import PathLike
@@ -22,7 +22,8 @@ from ..genotypes.reading import Reading
 from .filters import OK
 from .inputs import Blocks, read_input
 from .inspection_blocks import SNP_COLUMNS, tally_block, time_fits
-from .options import Options
+from .options import DEFAULT_NE, Options
+from .pilot import choose_model
 
 USED = "used"
 _BLOCK_SIZE = 2**15
@@ -65,13 +66,20 @@ def _sample_frame(cohort: Cohort | None, missing: NDArray, components: Component
     return pd.concat([used, *others], ignore_index=True).fillna({"group": ""})
 
 
-def _timed_counts(blocks: Blocks, ok: NDArray) -> tuple[NDArray, NDArray]:
-    """The counts of some SNPs that would be fitted, from the middle of the input."""
+def _fit_seconds(
+    cluster: Cluster, output: Output, blocks: Blocks, generations: NDArray, options: Options, ok: NDArray
+) -> float:
+    """CPU seconds to fit the `ok` SNPs once, from timing some in the middle of the input. N hardly matters to it."""
     rows = np.flatnonzero(ok)
-    rows = rows[max(len(rows) - _TIMED_SNPS, 0) // 2 :][:_TIMED_SNPS]
-    rows = rows[rows < rows[0] + _BLOCK_SIZE]
-    counts = blocks.block(slice(rows[0], rows[-1] + 1)).counts()
-    return counts.sample_size[rows - rows[0]], counts.allele_count[rows - rows[0]]
+    if not len(rows):
+        return 0
+    timed = rows[max(len(rows) - _TIMED_SNPS, 0) // 2 :][:_TIMED_SNPS]
+    timed = timed[timed < timed[0] + _BLOCK_SIZE]
+    counts, own = blocks.block(slice(timed[0], timed[-1] + 1)).counts(), timed - timed[0]
+    ne = np.full(generations[0] - generations[-1], float(DEFAULT_NE))
+    model = choose_model(cluster, output, blocks, generations, ne, replace(options, ne=DEFAULT_NE))
+    timing = partial(time_fits, model, counts.sample_size[own], counts.allele_count[own])
+    return len(rows) * run_stage(cluster, output, "time", block_tasks([timing]))[0]
 
 
 def _disk_bytes(snps: int, fitted: int, generations: NDArray, options: Options) -> float:
@@ -97,8 +105,7 @@ def inspect(input: Paths, *, pcs: int = 10, scratch: str | PathLike = ".", **opt
     Genotype files are converted into a temporary folder within `scratch`, which the workers must be able to reach.
     """
     check_number("pcs", pcs, 0, 100, Integral)
-    reading = Reading.take(options)
-    chosen = Options(**{name: options.pop(name) for name in asdict(Options()) if name in options})
+    reading, chosen = Reading.take(options), Options.take(options)
     with (
         tempfile.TemporaryDirectory(prefix=".paleosweep-", dir=scratch, ignore_cleanup_errors=True) as folder,
         open_cluster(Path(folder), **options) as cluster,
@@ -109,26 +116,19 @@ def inspect(input: Paths, *, pcs: int = 10, scratch: str | PathLike = ".", **opt
         converted = sum(path.stat().st_size for path in output.path.glob("*.zarr/*/*") if path.is_file())
         totals = _tally(cluster, output, blocks, generations, chosen)
         snps = pd.DataFrame({name: read_rows(output.path / name) for name in SNP_COLUMNS})
-        fitted, seconds = int((ok := (snps["status"] == OK).to_numpy()).sum()), 0.0
-        if fitted:
-            timing = partial(time_fits, *_timed_counts(blocks, ok), generations, chosen)
-            seconds = fitted * run_stage(cluster, output, "time", block_tasks([timing]))[0]
+        ok = (snps["status"] == OK).to_numpy()
+        seconds = totals["seconds"] + _fit_seconds(cluster, output, blocks, generations, chosen, ok)
         cohort, components = blocks.cohort, None
         if cohort and pcs:
             components = principal_components(cohort, pcs, np.asarray(cohort.rows())[ok])
+        times = pd.DataFrame({"generation": generations, "date_bp": generations * chosen.generation_time})
         return Inspection(
             samples=_sample_frame(cohort, 1 - totals["calls"] / blocks.snps, components),
             snps=snps,
-            generations=pd.DataFrame(
-                {
-                    "generation": generations,
-                    "date_bp": generations * chosen.generation_time,
-                    "alleles": totals["alleles"] / max(fitted, 1),
-                }
-            ),
+            generations=times.assign(alleles=totals["alleles"] / max(ok.sum(), 1)),
             dropped_samples=blocks.samples.get("dropped", {}),
             snps_not_chosen=blocks.not_chosen,
             pca_snps=components.snps if components else 0,
-            cpu_seconds=_START_UP_SECONDS + _OVERHEAD * (1 + chosen.permutations) * (seconds + totals["seconds"]),
-            disk_bytes=converted + _disk_bytes(blocks.snps, fitted, generations, chosen),
+            cpu_seconds=_START_UP_SECONDS + _OVERHEAD * (1 + chosen.permutations) * seconds,
+            disk_bytes=converted + _disk_bytes(blocks.snps, ok.sum(), generations, chosen),
         )

@@ -6,9 +6,11 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..deploy import Block, Variable
+from .blocks import fit_counts
 from .counts import CountBlock, GenotypeBlock
 from .filters import OK, filter_status
 from .options import Options
+from .store import Model
 
 _TYPES = {"chrom": str, "pos": np.int64, "id": str, "n": np.int32, "freq": np.float32, "missing": np.float32}
 SNP_COLUMNS = {name: Variable(("snp",), dtype) for name, dtype in (_TYPES | {"status": str}).items()}
@@ -27,18 +29,9 @@ def tally_block(source: CountBlock, generations: NDArray, options: Options) -> B
     return Block({"chrom": sites.chrom, "pos": sites.pos, "id": sites.id, **found}, result)
 
 
-def time_fits(sample_size: NDArray, count: NDArray, generations: NDArray, options: Options) -> Block:
+def time_fits(model: Model, sample_size: NDArray, count: NDArray) -> Block:
     """The result is the CPU seconds for a SNP, once the fitter is compiled."""
-    from .kernel import fit
-
-    for _ in range(2):
-        start = time.process_time()
-        fit(
-            sample_size,
-            count,
-            generations,
-            log10_lambda=options.log10_lambda,
-            rounds=options.rounds,
-            components=options.components,
-        )
+    fit_counts(model, sample_size, count)
+    start = time.process_time()
+    fit_counts(model, sample_size, count)
     return Block({}, (time.process_time() - start) / len(count))

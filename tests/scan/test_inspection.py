@@ -19,7 +19,9 @@ def test_it_foretells_the_scan_and_leaves_nothing(cluster, tmp_path):
 
     run, samples = scan(path, out=tmp_path / "run.zarr", **options), found.samples.set_index("id")
     columns = ["chrom", "pos", "id", "n", "freq", "status"]
-    pd.testing.assert_frame_equal(found.snps[columns], export(tmp_path / "run.zarr", "snps")[columns], check_dtype=False)
+    pd.testing.assert_frame_equal(
+        found.snps[columns], export(tmp_path / "run.zarr", "snps")[columns], check_dtype=False
+    )
     assert found.snps_not_chosen == 100
     assert found.dropped_samples == run.attrs["samples"]["dropped"]
     reasons = {"S0": "a duplicate", "S1": "in --remove", "S58": "no date", "S59": "not in the sample table"}
