@@ -42,6 +42,11 @@ def chunk_variants(samples: int) -> int:
     return int(np.clip(2 ** int(np.log2(2**26 / samples)), 64, 2**14))
 
 
+def by_chunk(rows: NDArray, size: int) -> list[NDArray]:
+    """Ascending rows, grouped by the chunk of this size that they are in."""
+    return np.split(rows, np.flatnonzero(np.diff(rows // size)) + 1) if len(rows) else []
+
+
 @dataclass(frozen=True)
 class GenotypeStore:
     """Reads a store's arrays. It is only a path, and so cheap to send to a worker."""
@@ -66,7 +71,7 @@ class GenotypeStore:
     def pieces(self, rows: Rows) -> list[tuple[slice, slice | NDArray]]:
         """These variants by chunk: for each, a span to read and which of its rows to take."""
         rows = np.arange(rows.start, rows.stop) if isinstance(rows, range) else rows
-        groups = np.split(rows, np.flatnonzero(np.diff(rows // self.chunk_size)) + 1) if len(rows) else []
+        groups = by_chunk(rows, self.chunk_size)
         spans = [slice(int(own[0]), int(own[-1]) + 1) for own in groups]
         return [
             (span, slice(None) if len(own) == span.stop - span.start else own - span.start)

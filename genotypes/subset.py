@@ -15,6 +15,7 @@ from ..deploy import Block
 from .blocks import Layout, join
 from .site_choice import NOT_CHOSEN, NOT_TRANSVERSION, SiteChoice
 from .source import Batch, Read, Segment
+from .store import by_chunk
 
 
 def survey_block(choice: SiteChoice, layout: Layout, batch: Batch) -> Block:
@@ -31,7 +32,7 @@ def _read(
 ) -> Iterator[Batch]:
     """Ranges of the chosen `rows`, which are numbered from `first`, reading at most `size` of the file's at once."""
     wanted = [rows[span.start - first : span.stop - first] for span in ranges]
-    pieces = [np.split(own, np.flatnonzero(np.diff(own // size)) + 1) for own in wanted]
+    pieces = [by_chunk(own, size) for own in wanted]
     batches = read([range(piece[0], piece[-1] + 1) for piece in chain(*pieces)], columns)
     for own in pieces:
         yield join([Batch(*(field[piece - piece[0]] for field in next(batches))) for piece in own])
@@ -54,6 +55,6 @@ def chosen_segments(
     for (segment, columns), (start, stop) in zip(segments, pairwise(starts), strict=True):
         own = rows[slice(*np.searchsorted(rows, [start, stop]))] - start
         # A file that can be read from anywhere is cut up, so that no reader spans the gaps.
-        parts = np.split(own, np.flatnonzero(np.diff(own // size)) + 1) if segment.seekable else [own]
+        parts = by_chunk(own, size) if segment.seekable else [own]
         chosen += [(_restrict(segment, part, size), columns) for part in parts if len(part)]
     return chosen

@@ -29,7 +29,7 @@ USED = "used"
 _BLOCK_SIZE = 2**15
 _TIMED_SNPS = 1024
 # Measured by benchmarks/inputs.py: the bytes of a finished scan, and its time beyond counting and fitting.
-_BYTES_PER_SNP, _BYTES_PER_RESULT, _BYTES_PER_GENERATION, _BYTES_PER_SAMPLING = 20, 90, 1.6, 0.6
+_BYTES_PER_SNP, _BYTES_PER_RESULT, _BYTES_PER_GENERATION, _BYTES_PER_SAMPLING = 15, 90, 2.1, 0.7
 _OVERHEAD, _START_UP_SECONDS = 1.3, 8
 
 
