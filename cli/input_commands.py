@@ -68,6 +68,12 @@ reading_options = together(
         help="For sync and diplo-locus files: each column's generation (0,15,37), or some columns' (1=0,5=15).",
     ),
     click.option("--generations-ago", metavar="TIMES", help="The same, counting back from the present."),
+    click.option(
+        "--covariates",
+        multiple=True,
+        metavar="COL,...",
+        help="Adjust for these columns of the sample table: admixture proportions, PCs or labels.",
+    ),
 )
 
 

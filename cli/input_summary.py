@@ -1,6 +1,7 @@
 """What a command says about the samples and variants that it read."""
 
 from collections import Counter
+from collections.abc import Sequence
 from pathlib import Path
 
 import numpy as np
@@ -16,9 +17,9 @@ def _left_out(dropped: dict[str, int]) -> str:
     return "".join(f"; {count:,} left out ({reason})" for reason, count in dropped.items())
 
 
-def describe_samples(pseudohaploid: int, diploid: int, dropped: dict[str, int]) -> str:
+def describe_samples(pseudohaploid: int, diploid: int, dropped: dict[str, int], notes: Sequence[str] = ()) -> str:
     ploidies = f"{pseudohaploid:,} pseudohaploid, {diploid:,} diploid"
-    return f"Samples: {pseudohaploid + diploid:,} ({ploidies}){_left_out(dropped)}"
+    return "\n".join([f"Samples: {pseudohaploid + diploid:,} ({ploidies}){_left_out(dropped)}", *notes])
 
 
 def conversion_summary(data: xarray.Dataset, path: Path) -> str:

@@ -10,6 +10,7 @@ from ..deploy import Cluster, InputError, fingerprint
 from . import ploidy
 from .choice import by_rules
 from .conversion import Conversion
+from .covariates import with_covariates
 from .formats import is_genotype_file, is_store
 from .reading import TIME_KEYWORDS, Reading
 from .samples import Samples, match_samples
@@ -89,6 +90,7 @@ class Genotypes:
             # Every variant is converted, since ploidy is decided from them all anyway.
             self._input = Conversion(paths, reading.for_all_sites())
             self._asked, content = self._input.samples, [self._input.fingerprint]
+        self._asked = with_covariates(self._asked, reading.covariates)
         self._reading, self._sites = reading, SiteChoice.of(reading)
         self.fingerprint = fingerprint(*content, *self._sites.describe())
         # Without a column of coverage, only the calls can tell which of a person's samples is the best.

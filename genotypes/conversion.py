@@ -27,7 +27,7 @@ from . import ploidy, store
 from .blocks import Layout, conversion_tasks, store_block
 from .chromosomes import AUTOSOME, kinds
 from .formats import Paths, existing_paths, is_store, open_source
-from .reading import TIME_KEYWORDS, Reading
+from .reading import COVARIATE_KEYWORDS, TIME_KEYWORDS, Reading
 from .samples import Samples, match_samples, read_matching
 from .site_choice import SiteChoice, none_chosen
 from .source import Segment, Source
@@ -68,7 +68,7 @@ class Conversion:
         self.fingerprint = fingerprint(*content, self.samples.table.cells.to_csv(index=False), *self._sites.describe())
 
     def run(self, cluster: Cluster, out: str | PathLike) -> store.GenotypeStore:
-        options = replace(self._reading, allow=(), chromosomes=Reading.chromosomes).recorded()
+        options = replace(self._reading, allow=(), chromosomes=Reading.chromosomes, covariates=(), pcs=0).recorded()
         with claim(out, store.KIND, self.fingerprint, options) as output:
             if not output.whole:
                 self._finish(output, *self._write(cluster, output))
@@ -141,6 +141,7 @@ def convert(
     """
     reading = Reading.take(options)
     reading.refuse(("allow", "chromosomes"), "is for scans: a store keeps what the default rules leave out")
+    reading.refuse(COVARIATE_KEYWORDS, "is for scans: a store keeps the whole sample table")
     reading.refuse(TIME_KEYWORDS, "is for count files")
     if is_store(paths := existing_paths(genotypes)):
         raise InputError(f"{paths[0]} is a store already; a scan can choose samples and SNPs from it")

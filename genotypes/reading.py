@@ -6,13 +6,15 @@ from numbers import Integral
 from os import PathLike
 from typing import Any
 
-from ..deploy.errors import InputError
+from ..deploy.errors import InputError, check_number
 
 PLOIDIES = ("auto", "pseudohaploid", "diploid")
 ERAS = ("bp", "ce", "bce")
 RULES = ("reference", "ignored", "contaminated", "failed", "duplicates", "outliers", "relatives", "repeats")
 CHROMOSOMES = ("autosomes", "with-x", "all")
 SAMPLE_KEYWORDS = ("samples", "columns", "dates", "ploidy", "where", "keep", "remove", "allow")
+COVARIATE_KEYWORDS = ("covariates", "pcs")
+MOST_COVARIATES = 32
 TIME_KEYWORDS = ("generations_ago", "generations_forward")
 
 # A generation for every column of counts, or for some by their number from 1; or either as text: 0,15 or 1=0,5=15.
@@ -48,10 +50,17 @@ class Reading:
     autosomes: int | None = None
     generations_ago: Times | None = None
     generations_forward: Times | None = None
+    covariates: str | Sequence[str] = ()  # columns of the sample table
+    pcs: int = 0
 
     def __post_init__(self) -> None:
         allowed = {rule.strip().lower() for rules in _several(self.allow) for rule in rules.split(",")}
         object.__setattr__(self, "allow", tuple(sorted(allowed)))
+        named = [name.strip() for names in _several(self.covariates) for name in str(names).split(",")]
+        if named and not any(named):
+            raise InputError("--covariates needs the names of columns of the sample table")
+        object.__setattr__(self, "covariates", tuple(dict.fromkeys(filter(None, named))))
+        check_number("pcs", self.pcs, 0, MOST_COVARIATES, Integral)
         for name in ("regions", "exclude_regions"):
             object.__setattr__(self, name, _several(getattr(self, name)))
         for rule in self.allow:
@@ -84,7 +93,9 @@ class Reading:
 
     def recorded(self) -> dict[str, Any]:
         """The options that a store records, as text or None. What files choose is in the input's fingerprint too."""
-        shown = {name: ",".join(map(str, getattr(self, name))) for name in ("allow", "regions", "exclude_regions")}
-        shown |= {name: str(getattr(self, name)) for name in ("where", "transversions", "chromosomes", *TIME_KEYWORDS)}
+        lists = ("allow", "regions", "exclude_regions", "covariates")
+        values = ("where", "transversions", "chromosomes", *TIME_KEYWORDS, "pcs")
+        shown = {name: ",".join(map(str, getattr(self, name))) for name in lists}
+        shown |= {name: str(getattr(self, name)) for name in values}
         given = {name: text if self._given(name) else None for name, text in shown.items()}
         return {"ploidy": self.ploidy, "autosomes": self.autosomes and int(self.autosomes), **given}

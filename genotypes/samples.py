@@ -39,10 +39,18 @@ class Samples:
         return self.table.numbers("date_bp")
 
     @property
+    def date_sd(self) -> NDArray:
+        """0 where the table does not say."""
+        return np.abs(self._stated("date_sd"))
+
+    @property
     def labelled_ploidy(self) -> NDArray:
         """0 where the table does not say."""
-        labels = self.table.numbers("ploidy", optional=True) if "ploidy" in self.table else np.zeros(len(self.table))
-        return np.nan_to_num(labels).astype(np.int8)
+        return self._stated("ploidy").astype(np.int8)
+
+    def _stated(self, column: str) -> NDArray:
+        table = self.table
+        return np.nan_to_num(table.numbers(column, optional=True)) if column in table else np.zeros(len(table))
 
     @property
     def dropped(self) -> dict[str, int]:

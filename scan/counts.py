@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from itertools import product
+from itertools import pairwise
 from typing import NamedTuple, Protocol
 
 import numpy as np
@@ -12,6 +12,8 @@ from ..genotypes.chromosomes import kinds, two_copies
 from ..genotypes.packed import as_calls, as_pairs, is_called
 from ..genotypes.site_choice import NOT_AUTOSOMAL, NOT_TRANSVERSION, SiteChoice
 from ..genotypes.store import GenotypeStore, Rows
+from .alleles import count_alleles, sample_alleles
+from .covariate_sums import CovariateSums, covariate_sums
 
 MULTIALLELIC, POLYPLOID = "multiallelic", "polyploid"
 
@@ -20,10 +22,11 @@ class Counts(NamedTuple):
     sample_size: NDArray  # alleles [SNP, sampled generation], oldest first
     allele_count: NDArray  # of the effect allele
     missing: NDArray  # [SNP], from 0 to 1
+    covariates: CovariateSums | None = None
 
     def totals(self, generations: slice = slice(None)) -> tuple[NDArray, NDArray]:
         """Each SNP's alleles and effect alleles, over these of the sampled generations."""
-        n, d = (x[:, generations].sum(axis=1, dtype=np.int32) for x in (self.sample_size, self.allele_count))
+        n, d = (x[:, generations].sum(axis=1, dtype=x.dtype) for x in (self.sample_size, self.allele_count))
         return n, d
 
 
@@ -73,43 +76,6 @@ class CountBlock(Protocol):
         """The counts of shotgun samples alone, if there are both those and capture samples."""
 
 
-def _by_sample(calls: NDArray) -> NDArray:
-    """A byte [sample, variant] for each call: its reference alleles, plus 16 times its alternate alleles."""
-    codes, step = np.empty(calls.shape[1::-1], np.uint8), max(64, 2**17 // calls.shape[1])
-    # Pieces that stay in the cache.
-    for start in range(0, len(calls), step):
-        piece = calls[start : start + step]
-        halves = (piece == 1).view(np.uint16)[..., 0] << 4
-        halves |= (piece == 0).view(np.uint16)[..., 0]
-        halves += halves >> 8
-        codes[:, start : start + step] = halves.astype(np.uint8).T
-    return codes
-
-
-def count_alleles(calls: NDArray, diploid: NDArray, group: NDArray, groups: int) -> tuple[NDArray, ...]:
-    """Called alleles and alternate alleles [variant, group], and called samples [variant].
-
-    A pseudohaploid sample gives one allele, and none for a stray heterozygote. A sample in group -1 gives none.
-    """
-    codes = _by_sample(calls)
-    sample_size, count = np.zeros((2, groups, len(calls)), np.int32)
-    called = np.zeros(len(calls), np.int32)
-    for number, is_diploid in product(range(groups), (False, True)):
-        members = np.flatnonzero((group == number) & (diploid == is_diploid))
-        # Few enough samples at a time for their sums to fit in a byte.
-        for start in range(0, len(members), 127):
-            some = codes[members[start : start + 127]]
-            reference, alternate = some & 15, some >> 4
-            if is_diploid:
-                alleles, present = reference + alternate, (some > 0).view(np.uint8)
-            else:
-                alleles = present = ((reference > 0) ^ (alternate > 0)).view(np.uint8)
-                alternate = present & (alternate > 0).view(np.uint8)
-            for total, own in ((sample_size[number], alleles), (count[number], alternate), (called, present)):
-                total += own.sum(axis=0, dtype=np.uint8)
-    return sample_size.T, count.T, called
-
-
 class Members(NamedTuple):
     """The samples of a store that a scan uses. The arrays have an entry for each."""
 
@@ -119,6 +85,18 @@ class Members(NamedTuple):
     diploid: NDArray  # on the autosomes
     sex: NDArray
     shotgun: NDArray
+    covariates: NDArray | None = None  # [sample, covariate]
+
+
+def _joined(pieces: Sequence[Counts]) -> Counts:
+    n, d, missing, sums = zip(*pieces, strict=True)
+    covariates = CovariateSums(*map(_stacked, zip(*sums, strict=True))) if sums[0] else None
+    return Counts(_stacked(n), _stacked(d), _stacked(missing), covariates)
+
+
+def _stacked(parts: Sequence[NDArray]) -> NDArray:
+    """Joined in C order, whatever their own."""
+    return np.concatenate(parts, out=np.empty((sum(map(len, parts)), *parts[0].shape[1:]), parts[0].dtype))
 
 
 @dataclass(frozen=True)
@@ -153,19 +131,26 @@ class GenotypeBlock:
             starts = np.flatnonzero((own_kind := kind[found[own]])[1:] != own_kind[:-1]) + 1
             yield from zip(own_kind[[0, *starts]], np.split(calls, starts), strict=True)
 
-    def _count(self, place: NDArray) -> Counts:
+    def _count(self, place: NDArray, covariates: NDArray | None = None) -> Counts:
         """With these places for the members, or -1 to leave one out."""
         members, used = self.members, place >= 0
-        runs = [
-            count_alleles(
-                calls, (members.diploid & two_copies(kind, members.sex))[used], place[used], members.generations
-            )
-            for kind, calls in self._calls(members.columns[used])
-        ]
-        sample_size, count, called = map(np.concatenate, zip(*runs, strict=True))
-        return Counts(
-            np.ascontiguousarray(sample_size), np.ascontiguousarray(count), (used.sum() - called) / used.sum()
-        )
+        place, pieces = place[used], []
+        order = np.argsort(place, kind="stable")
+        edges, step = np.searchsorted(place[order], range(members.generations + 1)), min(2**10, 2**23 // len(place))
+        for kind, calls in self._calls(members.columns[used]):
+            diploid = (members.diploid & two_copies(kind, members.sex))[used]
+            if covariates is None:
+                n, d, called = count_alleles(calls, diploid, place, members.generations)
+                pieces.append(Counts(n, d, (len(place) - called) / len(place)))
+                continue
+            for start in range(0, len(calls), step):
+                n, d = sample_alleles(calls[start : start + step], diploid, order)
+                sizes, counts = (
+                    np.array([x[a:b].sum(axis=0, dtype=np.int32) for a, b in pairwise(edges)]).T for x in (n, d)
+                )
+                sums = covariate_sums(n, d, covariates[order], edges)
+                pieces.append(Counts(sizes, counts, (n == 0).sum(axis=0, dtype=np.int32) / len(n), sums))
+        return _joined(pieces)
 
     def calls_by_sample(self) -> NDArray:
         """How many of the variants each member has a call at."""
@@ -174,11 +159,11 @@ class GenotypeBlock:
         )
 
     def counts(self) -> Counts:
-        return self._count(self.members.place)
+        return self._count(self.members.place, self.members.covariates)
 
     def shuffled(self, seed: tuple[int, ...]) -> Counts:
-        # One shuffle for the whole genome, as in the paper, so that linkage is kept.
-        return self._count(np.random.default_rng(seed).permutation(self.members.place))
+        # One shuffle for the whole genome, as in the paper, so that linkage is kept. A sample keeps its covariates.
+        return self._count(np.random.default_rng(seed).permutation(self.members.place), self.members.covariates)
 
     def shotgun_counts(self) -> Counts | None:
         shotgun = self.members.shotgun

@@ -10,8 +10,10 @@ from numpy.typing import NDArray
 
 from ..deploy import Cluster, InputError, fingerprint
 from ..genotypes.cohort import Cohort, Genotypes, holds_genotypes
+from ..genotypes.covariates import Covariates, read_covariates, whiten
 from ..genotypes.formats import SUFFIXES
-from ..genotypes.reading import SAMPLE_KEYWORDS, Reading
+from ..genotypes.reading import COVARIATE_KEYWORDS, SAMPLE_KEYWORDS, Reading
+from ..genotypes.samples import Samples
 from ..genotypes.site_choice import SiteChoice
 from .count_files import read_counts
 from .counts import CountBlock, GenotypeBlock, Members
@@ -26,6 +28,9 @@ class Blocks(NamedTuple):
     date_bp: NDArray | None = None  # of each sample that is used
     cohort: Cohort | None = None
     not_chosen: int = 0  # variants that regions or a list leave out
+    date_sd: NDArray | None = None  # of each sample that is used, in years; 0 if unknown
+    covariates: Covariates | None = None
+    fractional: bool = False  # whether the counts come from likelihoods
 
 
 class Input(NamedTuple):
@@ -34,30 +39,43 @@ class Input(NamedTuple):
     open: Callable[[Cluster, Path], Blocks]  # given the run's folder
 
 
-def _from_genotypes(genotypes: Genotypes, generation_time: float) -> Input:
+def _covariates(samples: Samples, reading: Reading) -> Covariates | None:
+    columns = read_covariates(samples, reading.covariates)
+    return whiten(columns, samples.date_bp) if columns else None
+
+
+def _from_genotypes(genotypes: Genotypes, reading: Reading, generation_time: float) -> Input:
     ids, dates = genotypes.candidates.ids, genotypes.candidates.date_bp
     generations = sampled_generations(
         to_generations(dates, generation_time), lambda i: f"sample {ids[i]} (date_bp {dates[i]:.0f})"
     )
+    # A mistake in them should not wait for the conversion.
+    _covariates(genotypes.candidates, reading)
 
     def open_blocks(cluster: Cluster, folder: Path) -> Blocks:
         cohort = genotypes.open(cluster, folder)
         date_bp = cohort.samples.date_bp
         place = np.searchsorted(-generations, -to_generations(date_bp, generation_time)).astype(np.int32)
         members = Members(cohort.columns, place, len(generations), cohort.diploid, cohort.sex, cohort.shotgun)
+        described = cohort.describe()
+        if covariates := _covariates(cohort.samples, reading):
+            members, described["notes"] = members._replace(covariates=covariates.values), [covariates.describe()]
 
         chosen, choice = cohort.rows(), replace(cohort.sites, regions={}, excluded_regions={}, snps=None)
 
         def block(rows: slice) -> GenotypeBlock:
             return GenotypeBlock(cohort.store, chosen[rows], members, choice)
 
-        return Blocks(len(chosen), block, cohort.describe(), date_bp, cohort, cohort.store.variants - len(chosen))
+        not_chosen = cohort.store.variants - len(chosen)
+        return Blocks(len(chosen), block, described, date_bp, cohort, not_chosen, cohort.samples.date_sd, covariates)
 
     return Input(genotypes.fingerprint, generations, open_blocks)
 
 
 def _from_counts(path: Path, reading: Reading, generation_time: float) -> Input:
-    reading.refuse(SAMPLE_KEYWORDS, f"is for genotypes ({SUFFIXES}), and {path.name} is read as counts")
+    reading.refuse(
+        (*SAMPLE_KEYWORDS, *COVARIATE_KEYWORDS), f"is for genotypes ({SUFFIXES}), and {path.name} is read as counts"
+    )
     choice = SiteChoice.of(reading)
     table = read_counts(path, reading, choice, generation_time)
     blocks = Blocks(table.snps, table.block, {}, not_chosen=table.not_chosen)
@@ -67,7 +85,7 @@ def _from_counts(path: Path, reading: Reading, generation_time: float) -> Input:
 def read_input(paths: list[Path], reading: Reading, options: Options) -> Input:
     """Check the input as far as can be done quickly."""
     if holds_genotypes(paths):
-        return _from_genotypes(Genotypes(paths, reading), options.generation_time)
+        return _from_genotypes(Genotypes(paths, reading), reading, options.generation_time)
     if len(paths) > 1:
         raise InputError(f"only genotype files ({SUFFIXES}) can be given several at a time")
     return _from_counts(paths[0], reading, options.generation_time)

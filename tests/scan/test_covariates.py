@@ -1,0 +1,97 @@
+"""Covariates, from the sample table to each SNP's sums."""
+
+import numpy as np
+import pytest
+
+from paleosweep.deploy import InputError
+from paleosweep.genotypes.reading import Reading
+from paleosweep.scan.inputs import read_input
+from paleosweep.scan.options import Options
+from tests import files
+from tests.files import write_genotypes, write_samples
+
+GENOTYPES, DATES = files.cohort(snps=1100, diploid=20, missing=0.75)
+SHARES = np.random.default_rng(1).dirichlet([2, 2, 2], 60).round(3)
+COLUMNS = {
+    **dict(zip(["WHG", "EEF", "Steppe %"], (SHARES * [1, 1, 100]).T, strict=True)),
+    "Data type": np.array(["1240K", "Shotgun", "1240k", "Twist"])[np.arange(60) % 4],
+    "flat": 0.3,
+    "gappy": ["NA", "", *range(58)],
+    "typo": ["O.5", *range(59)],
+    "empty": "",
+    "bce": DATES - 1950,
+}
+
+
+@pytest.fixture(scope="module")
+def opened(cluster, tmp_path_factory):
+    folder = tmp_path_factory.mktemp("covariates")
+    path, table = write_genotypes(folder / "x", "geno", GENOTYPES), write_samples(folder / "x.tsv", DATES, **COLUMNS)
+    return lambda names: read_input([path], Reading(table, covariates=names), Options()).open(cluster, folder)
+
+
+def plain_sums(n, d, x, dates):
+    """For one SNP, straight from the definitions."""
+    delta, last, u, w, spread, freedom = [], None, 0, 0, 0, 0
+    for date in sorted(set(dates), reverse=True):
+        delta.append(np.zeros(x.shape[1]))
+        if size := n[own := dates == date].sum():
+            mean, count = n[own] @ x[own] / size, d[own].sum()
+            delta[-1] += 0 if last is None else mean - last
+            u, w = u + d[own] @ (x[own] - mean), w + (x[own] - mean).T * n[own] @ (x[own] - mean)
+            last, spread, freedom = mean, spread + count * (size - count) / size, freedom + size - 1
+    frequency = d.sum() / n.sum()
+    return delta, u, w, (spread + frequency * (1 - frequency)) / (freedom + 1)
+
+
+@pytest.mark.parametrize("shuffled", [False, True])
+def test_sums_follow_their_definitions(opened, shuffled):
+    blocks = opened("WHG,EEF,data_type")
+    block, ploidy = blocks.block(slice(0, 1100)), np.where(np.arange(60) < 20, 2, 1)
+    counts = block.shuffled((3, 1)) if shuffled else block.counts()
+    dates = np.random.default_rng((3, 1)).permutation(DATES) if shuffled else DATES
+    assert (counts.sample_size[:, 0] == 0).any()
+    for snp in range(0, 1100, 7):
+        n = ploidy * (GENOTYPES[snp] >= 0)
+        expected = plain_sums(n, n * GENOTYPES[snp] / 2, blocks.covariates.values, dates)
+        for found, values in zip(counts.covariates.take(snp), expected, strict=True):
+            np.testing.assert_allclose(found, values, atol=1e-4)
+    plain = opened(()).block(slice(0, 1100))
+    for found, values in zip(counts[:3], plain.shuffled((3, 1)) if shuffled else plain.counts(), strict=False):
+        np.testing.assert_array_equal(found, values)
+
+
+def test_proportions_and_labels_are_whitened(opened):
+    blocks = opened(["whg, EEF,Steppe %", "flat,Data type"])
+    names, x, left_out = blocks.covariates
+    assert names == ["whg", "EEF", "Data type=shotgun", "Data type=twist"]
+    assert list(left_out) == ["Steppe %", "flat"]
+    assert "flat left out (the same in every sample)" in blocks.samples["notes"][0]
+    design = np.c_[np.ones(60), x]
+    np.testing.assert_allclose(design.T @ design / 60, np.eye(5), atol=1e-9)
+    given = np.c_[SHARES, np.arange(60) % 4 == 1]
+    np.testing.assert_allclose(design @ design.T @ given / 60, given, atol=2e-3)
+
+
+def test_a_sample_with_no_value_is_left_out_and_counted(opened):
+    blocks = opened("gappy")
+    assert blocks.samples["dropped"] == {"no value of gappy": 2}
+    assert blocks.cohort.samples.ids[0] == "S2"
+    assert np.corrcoef(blocks.covariates.values[:, 0], range(58))[0, 1] == pytest.approx(1)
+
+
+@pytest.mark.parametrize(
+    ("names", "message"),
+    [
+        ("WGH", "no column 'WGH'; it has whg"),
+        ("flat", "nothing to adjust for"),
+        ("typo", "line 2: typo 'O.5' of S0 is not a number"),
+        ("empty", "no sample is left: 60 no value of empty"),
+        ("WHG,bce", "dates follow from the covariates"),
+        ("id", "60 labels"),
+        (",", "needs the names"),
+    ],
+)
+def test_useless_covariates_are_refused(opened, names, message):
+    with pytest.raises(InputError, match=message):
+        opened(names)
