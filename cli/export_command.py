@@ -14,22 +14,30 @@ from .options import PATH, together
 table_out_option = click.option(
     "--out", type=PATH, help="A .tsv, .csv (either with .gz), .parquet or .xlsx file.  [default: stdout]"
 )
-_table_options = together(
-    table_out_option,
-    click.option("--permutation", type=int, default=0, help="This shuffled scan, from 1; 0 is the real one."),
+region_options = together(
     click.option("--genes", type=PATH, help="Name regions' genes from this BED, GTF, GFF3 or PLINK glist file."),
     click.option("--alpha", type=float, default=FAMILY_WISE_RATE, help="Family-wise error rate of regions."),
     click.option(
         "--merge-distance", type=int, default=MERGE_DISTANCE, help="Hits this many bases apart are one region."
     ),
 )
+_table_options = together(
+    table_out_option,
+    click.option("--permutation", type=int, default=0, help="This shuffled scan, from 1; 0 is the real one."),
+    region_options,
+)
+
+
+def given_options(options: dict[str, Any]) -> dict[str, Any]:
+    """Those that the user typed, so that one which does not apply can be refused."""
+    source = click.get_current_context().get_parameter_source
+    return {name: value for name, value in options.items() if source(name) is not ParameterSource.DEFAULT}
 
 
 def _write(store: Path, table: str, out: Path | None, **options: Any) -> None:
     from .writers import write_table
 
-    source = click.get_current_context().get_parameter_source
-    given = {name: value for name, value in options.items() if source(name) is not ParameterSource.DEFAULT}
+    given = given_options(options)
     if table not in SPATIAL_TABLES:
         from ..scan.tables import export_pieces
 

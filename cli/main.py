@@ -10,9 +10,10 @@ from typing import Any
 import click
 
 from ..deploy.errors import PaleosweepError
-from . import input_commands, scan_commands
+from . import input_commands, report_commands, scan_commands
 from .export_command import export
-from .options import PATH, cluster_options
+from .inspect_command import inspect
+from .options import PATH
 from .spatial_commands import spatial
 
 
@@ -49,7 +50,7 @@ def main() -> None:
     click.get_current_context().with_resource(show_progress())
 
 
-for command in (*input_commands.COMMANDS, *scan_commands.COMMANDS, spatial, export):
+for command in (*input_commands.COMMANDS, inspect, *scan_commands.COMMANDS, *report_commands.COMMANDS, spatial, export):
     main.add_command(command)
 
 
@@ -62,16 +63,6 @@ def status(store: Path, as_json: bool) -> None:
     from .progress import describe_status
 
     click.echo(json.dumps(status(store), indent=2) if as_json else describe_status(status(store)))
-
-
-@main.command()
-@click.option("--out", type=PATH, default="paleosweep-demo", help="Folder for the cohort and its scan.")
-@cluster_options
-def demo(out: Path, **options: Any) -> None:
-    """Simulate a dated cohort with three planted sweeps, scan it and show the hits."""
-    from .demo import run_demo
-
-    click.echo(run_demo(out, **options))
 
 
 @main.group()

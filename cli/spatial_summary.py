@@ -3,19 +3,33 @@
 import shlex
 from collections.abc import Iterator
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 import xarray
 
 from ..spatial.grid import place_name
-from ..spatial.parameters import SHARED
+from ..spatial.parameters import SHARED, UNITS
 from ..spatial.tables import TABLES, open_fit
 from .text import aligned
 
 # A grid that spreads the allele this many times faster than sigma would is worth a remark.
 _TOO_COARSE = 1.2
+
+
+class Described(NamedTuple):
+    """One of a store's fits, in words."""
+
+    model: str
+    allele_age: float
+    origin: str
+    parameters: pd.DataFrame
+    checks: list[str]
+
+    @property
+    def title(self) -> str:
+        return f"Model {self.model}, allele age {self.allele_age:,.10g}"
 
 
 def describe_placement(used: dict[str, int], moved: int, farthest_move_km: float, dropped: dict[str, int]) -> str:
@@ -32,13 +46,14 @@ def _period(start_bp: float, end_bp: float) -> str:
 def _origin(fit: xarray.Dataset, fixed: Any) -> str:
     best = place_name(float(fit["origin_lat"]), float(fit["origin_lon"]))
     if fixed:
-        return f"Origin: fixed in the cell at {best}"
+        return f"The origin is fixed in the cell at {best}"
     row, column = np.nonzero(fit["in_region"].to_numpy())
     lat, lon = fit["lat"].to_numpy()[row], fit["lon"].to_numpy()[column]
     corners = f"{place_name(lat.min(), lon.min())} to {place_name(lat.max(), lon.max())}"
     at_edge = {0, fit.sizes["lat"] - 1} & set(row) or {0, fit.sizes["lon"] - 1} & set(column)
     edge = ", and reaches the map's edge" if at_edge else ""
-    return f"Origin: {best}. The 95% region has {len(row):,} of {int(fit['land'].sum()):,} cells, from {corners}{edge}"
+    cells = f"{len(row):,} of {int(fit['land'].sum()):,} cells"
+    return f"The best origin is {best}. The 95% region has {cells}, from {corners}{edge}"
 
 
 def _checks(rows: pd.DataFrame, checks: dict[str, Any]) -> Iterator[str]:
@@ -52,39 +67,37 @@ def _checks(rows: pd.DataFrame, checks: dict[str, Any]) -> Iterator[str]:
         yield "Goodness of fit: chi-square {chi_square:.1f} on {df} degrees of freedom, P = {p:.2g}".format(**goodness)
     if checks["widening"] > 1:
         yield f"As the fit is poor, the region and intervals allow for {checks['widening']:.1f} times the variance"
-    yield f"Step-size error: half the step moves log-likelihood by {abs(error['loglik']):.2f} and s by {error['s']:.5f}"
+    moved = f"the log-likelihood by {abs(error['loglik']):.2f}, and s by {error['s']:.5f}"
+    yield f"Step-size error: half the step moves {moved}"
     sigmas = rows[rows["parameter"].isin(["sigma_x", "sigma_y"])].assign(acts=np.ravel(checks["effective_sigmas"]))
     for row in sigmas[sigmas["acts"] > _TOO_COARSE * sigmas["estimate"]].to_dict("records"):
         yield "The grid is too coarse for {parameter}, {period}: {estimate:.3g} spreads like {acts:.3g}".format(**row)
 
 
-def _describe_fit(fit: xarray.Dataset, rows: pd.DataFrame, checks: dict[str, Any]) -> str:
-    periods = [_period(*dates) for dates in zip(rows["start_bp"], rows["end_bp"], strict=True)]
-    rows = rows.assign(period=np.where(rows["parameter"].isin(SHARED), "all periods", periods))
-    rows = rows.drop_duplicates(["period", "parameter"]).sort_values(
-        "parameter", key=lambda name: name.isin(SHARED), kind="stable"
-    )
-    title = f"Model {fit['model'].item()}, allele age {float(fit['allele_age']):,.10g}"
-    return "\n".join(
-        [
-            f"\n{title}: log-likelihood {float(fit['best_loglik']):.2f}",
-            _origin(fit, fit.attrs["options"]["origin"]),
-            "Estimates, with 95% intervals:",
-            aligned(rows[["period", "parameter", "estimate", "low", "high"]]),
-            *_checks(rows, checks),
+def describe_fits(fits: xarray.Dataset) -> list[Described]:
+    table, described = TABLES["parameters"](fits), []
+    periods = [_period(*dates) for dates in zip(table["start_bp"], table["end_bp"], strict=True)]
+    shared = table["parameter"].isin(SHARED)
+    table = table.assign(period=np.where(shared, "all periods", periods), unit=table["parameter"].map(UNITS).fillna(""))
+    table = pd.concat([table[~shared], table[shared].drop_duplicates(["model", "allele_age", "parameter"])])
+    for place in np.ndindex(fits["aic"].shape):
+        fit = fits.isel(model=place[0], allele_age=place[1])
+        model, age = fit["model"].item(), fit["allele_age"].item()
+        rows = table[(table["model"] == model) & (table["allele_age"] == age)]
+        checks = [
+            f"Log-likelihood: {fit['best_loglik'].item():.2f}",
+            *_checks(rows, fits.attrs["checks"][place[0]][place[1]]),
         ]
-    )
+        described.append(Described(model, age, _origin(fit, fits.attrs["options"]["origin"]), rows, checks))
+    return described
 
 
 def spatial_summary(path: Path) -> str:
     fits = open_fit(path)
-    lines, parameters = [describe_placement(**fits.attrs["samples"])], TABLES["parameters"](fits)
-    for model, age in np.ndindex(fits["aic"].shape):
-        fit = fits.isel(model=model, allele_age=age)
-        rows = parameters[
-            (parameters["model"] == fit["model"].item()) & (parameters["allele_age"] == float(fit["allele_age"]))
-        ]
-        lines.append(_describe_fit(fit, rows, fits.attrs["checks"][model][age]))
+    lines = [describe_placement(**fits.attrs["samples"])]
+    for said in describe_fits(fits):
+        estimates = aligned(said.parameters[["period", "parameter", "estimate", "low", "high"]])
+        lines += [f"\n{said.title}", said.origin, "Estimates, with 95% intervals:", estimates, *said.checks]
     if fits["aic"].size > 1:
         models = TABLES["models"](fits).sort_values(["allele_age", "aic"])
         shown = models[["allele_age", "model", "loglik", "aic", "delta_aic"]]
@@ -94,6 +107,6 @@ def spatial_summary(path: Path) -> str:
     store = shlex.quote(str(path))
     lines += [
         f"\nTables: paleosweep export {store} {'|'.join(TABLES)}",
-        f"Maps: paleosweep spatial map {store} --out map.png",
+        f"Report: paleosweep report {store} --out report.html",
     ]
     return "\n".join(lines)

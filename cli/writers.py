@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _EXCEL_ROWS = 2**20 - 1
-_FIGURES = (".png", ".pdf", ".svg")
+FIGURE_SUFFIXES = (".png", ".pdf", ".svg")
 
 Pieces = Iterator[pd.DataFrame]
 
@@ -92,11 +92,11 @@ def check_outputs(tables: Iterable[Path | None], figure: Path | None) -> None:
     for table in filter(None, tables):
         _suffix(table, _WRITERS)
     if figure:
-        _suffix(figure, _FIGURES)
+        _suffix(figure, FIGURE_SUFFIXES)
 
 
 @contextmanager
-def _whole_or_not_at_all(path: Path, suffix: str) -> Iterator[Path]:
+def whole_or_not_at_all(path: Path, suffix: str) -> Iterator[Path]:
     unfinished = path.with_name(f".{path.name}.partial{suffix}")
     try:
         yield unfinished
@@ -110,12 +110,12 @@ def write_table(pieces: Pieces, path: Path | None, *, bare: bool = False) -> Non
     if path is None:
         return _write_text(pieces, sys.stdout.buffer, "\t", not bare)
     suffix = _suffix(path, _WRITERS)
-    with _whole_or_not_at_all(path, suffix) as unfinished:
+    with whole_or_not_at_all(path, suffix) as unfinished:
         _WRITERS[suffix](
             pieces, unfinished, **({"header": False} if bare and suffix.startswith((".tsv", ".txt")) else {})
         )
 
 
 def write_figure(figure: "Figure", path: Path) -> None:
-    with _whole_or_not_at_all(path, _suffix(path, _FIGURES)) as unfinished:
+    with whole_or_not_at_all(path, _suffix(path, FIGURE_SUFFIXES)) as unfinished:
         figure.savefig(unfinished)

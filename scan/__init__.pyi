@@ -1,3 +1,5 @@
+from . import genome_plots as genome_plots
+from . import plots as plots
 from .calibrating import calibrate as calibrate
 from .comparison import compare as compare
 from .hits import regions as regions
@@ -6,6 +8,7 @@ from .inspection import inspect as inspect
 from .kernel import fit as fit
 from .loci import locus as locus
 from .options import Options as Options
+from .overview import Overview as Overview
 from .pipeline import scan as scan
 from .planted import simulate_cohort as simulate_cohort
 from .simulation import simulate as simulate

@@ -14,11 +14,11 @@ if TYPE_CHECKING:
 _LOCI_ACROSS = 4
 
 
-def _figure(width: float, height: float) -> Figure:
+def new_figure(width: float, height: float) -> Figure:
     return Figure(figsize=(width, height), dpi=150, layout="constrained")
 
 
-def _finished(figure: Figure) -> Figure:
+def plain_axes(figure: Figure) -> Figure:
     for axis in figure.axes:
         axis.spines[["top", "right"]].set_visible(False)
     return figure
@@ -27,7 +27,7 @@ def _finished(figure: Figure) -> Figure:
 def locus_figure(loci: "Dataset") -> Figure:
     """s(t) above the frequency, for each SNP of `locus`."""
     rows, columns = -(-loci.sizes["id"] // _LOCI_ACROSS), min(loci.sizes["id"], _LOCI_ACROSS)
-    figure = _figure(max(3.3 * columns, 5), 5 * rows + 0.4)
+    figure = new_figure(max(3.3 * columns, 5), 5 * rows + 0.4)
     grid = figure.add_gridspec(2 * rows, columns)
     for number in range(loci.sizes["id"]):
         snp, (row, column) = loci.isel(id=number), divmod(number, _LOCI_ACROSS)
@@ -40,12 +40,12 @@ def locus_figure(loci: "Dataset") -> Figure:
     figure.legend(
         *lower.get_legend_handles_labels(), loc="outside lower center", ncols=3, frameon=False, fontsize="small"
     )
-    return _finished(figure)
+    return plain_axes(figure)
 
 
 def tuning_figure(tuned: "Dataset") -> Figure:
     """Each scenario's fits at the recommended smoothing, above error, bias and power at each."""
-    figure = _figure(11, 6.5)
+    figure = new_figure(11, 6.5)
     grid = figure.add_gridspec(2)
     upper, lower = figure.add_subfigure(grid[0]), figure.add_subfigure(grid[1])
     best = tuned.sel(log10_lambda=tuned.attrs["recommended"])
@@ -56,20 +56,20 @@ def tuning_figure(tuned: "Dataset") -> Figure:
         plots.tuning(axis, tuned, measure)
     for half in (upper, lower):
         half.legend(*half.axes[0].get_legend_handles_labels(), loc="outside right center", frameon=False)
-    return _finished(figure)
+    return plain_axes(figure)
 
 
 def polygenic_figure(tests: pd.DataFrame, snps: pd.DataFrame) -> Figure:
     """Every trait, beside the SNPs of the one with the smallest P."""
-    figure, best = _figure(10, 4.2), tests.sort_values(["p", "p_correlation"])["trait"].iloc[0]
+    figure, best = new_figure(10, 4.2), tests.sort_values(["p", "p_correlation"])["trait"].iloc[0]
     left, right = figure.subplots(1, 2)
     plots.traits(left, tests)
     plots.effects(right, snps[snps["trait"] == best])
     right.set_title(plots.plain(best))
-    return _finished(figure)
+    return plain_axes(figure)
 
 
 def comparison_figure(compared: pd.DataFrame) -> Figure:
-    figure = _figure(6.5, 4.2)
+    figure = new_figure(6.5, 4.2)
     plots.comparison(figure.subplots(), compared)
-    return _finished(figure)
+    return plain_axes(figure)

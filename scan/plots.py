@@ -12,8 +12,8 @@ if TYPE_CHECKING:
 
 # Okabe and Ito's colours, which colour-blind readers can tell apart.
 BLUE, VERMILION, GREEN, ORANGE, PURPLE, SKY = "#0072b2", "#d55e00", "#009e73", "#e69f00", "#cc79a7", "#56b4e9"
-_SERIES, _MARKERS, _GREY = (BLUE, VERMILION, GREEN, ORANGE, PURPLE, SKY), "os^Dv<", "#555555"
-_S_LABEL, _LAMBDA_LABEL, _P_LABEL = "s (per generation)", "Smoothing, log₁₀ λ", "-log₁₀ P"
+_SERIES, _MARKERS, GREY = (BLUE, VERMILION, GREEN, ORANGE, PURPLE, SKY), "os^Dv<", "#555555"
+_S_LABEL, _LAMBDA_LABEL, P_LABEL = "s (per generation)", "Smoothing, log₁₀ λ", "-log₁₀ P"
 _TIME_BINS = 15
 _MOST_LABELS = 8
 
@@ -38,7 +38,7 @@ def _band(axis: Axes, snp: "Dataset", name: str, label: str) -> None:
 
 def selection(axis: Axes, snp: "Dataset") -> None:
     """s(t) of one SNP of `locus`."""
-    axis.axhline(0, color=_GREY, linewidth=0.8, linestyle=":")
+    axis.axhline(0, color=GREY, linewidth=0.8, linestyle=":")
     _band(axis, snp, "s", "Estimate")
     axis.set(ylabel=_S_LABEL)
 
@@ -62,7 +62,7 @@ def tuning(axis: Axes, tuned: "Dataset", measure: str) -> None:
     for number, scenario in enumerate(tuned["scenario"].to_numpy()):
         colour, marker = _SERIES[number % len(_SERIES)], _MARKERS[number % len(_MARKERS)]
         axis.plot(tuned["log10_lambda"], tuned[measure][number], color=colour, marker=marker, label=plain(scenario))
-    axis.axvline(tuned.attrs["recommended"], color=_GREY, linestyle="--", linewidth=0.8, label="Recommended")
+    axis.axvline(tuned.attrs["recommended"], color=GREY, linestyle="--", linewidth=0.8, label="Recommended")
     labels = {"power": f"Power at P < {tuned.attrs['alpha']:g}", "bias": "RMS bias", "sd": "SD", "rmse": "RMS error"}
     axis.set(xlabel=_LAMBDA_LABEL, ylabel=labels[measure] + ("" if measure == "power" else f" of {_S_LABEL}"))
     axis.set_ylim(bottom=0)
@@ -89,11 +89,11 @@ def traits(axis: Axes, tests: pd.DataFrame) -> None:
     """Each trait of `polygenic`, with the strongest named."""
     tests = tests.dropna(subset="p").sort_values("p")
     strength, level = -np.log10(np.maximum(tests["p"], 1e-300)), -np.log10(0.05 / max(len(tests), 1))
-    axis.axhline(level, color=_GREY, linestyle="--", linewidth=0.8, label="P = 0.05 over all traits")
+    axis.axhline(level, color=GREY, linestyle="--", linewidth=0.8, label="P = 0.05 over all traits")
     axis.scatter(tests["r"], strength, color=np.where(strength > level, VERMILION, BLUE).tolist())
     reach = 1.2 * np.max(tests["r"].abs().to_numpy(), initial=0.1)
     axis.set(
-        xlabel="Correlation of effect size and mean s", ylabel=f"{_P_LABEL} (block jackknife)", xlim=(-reach, reach)
+        xlabel="Correlation of effect size and mean s", ylabel=f"{P_LABEL} (block jackknife)", xlim=(-reach, reach)
     )
     axis.set_ylim(bottom=0)
     for number, (trait, r, height) in enumerate(zip(tests["trait"], tests["r"], strength, strict=True)):
@@ -104,7 +104,7 @@ def traits(axis: Axes, tests: pd.DataFrame) -> None:
 
 def effects(axis: Axes, snps: pd.DataFrame) -> None:
     """One trait's rows of `trait_snps`."""
-    axis.axhline(0, color=_GREY, linewidth=0.8, linestyle=":")
+    axis.axhline(0, color=GREY, linewidth=0.8, linestyle=":")
     axis.scatter(snps["beta"], snps["s_mean"], s=12, color=BLUE, alpha=0.6, linewidth=0)
     if snps["beta"].nunique() > 2:
         ends = snps["beta"].agg(["min", "max"])

@@ -1,6 +1,7 @@
 """A fit's maps as whole figures and as an animation."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -19,7 +20,7 @@ if TYPE_CHECKING:
     from xarray import Dataset
 
 _STILLS = (".png", ".pdf", ".svg")
-_PANEL_INCHES, _PANELS, _MOST_PANELS = 4.2, 6, 48
+_PANEL_INCHES, _PANELS, _MOST_PANELS = 3.5, 6, 48
 _FREQUENCY = "Frequency of the derived allele"
 
 
@@ -79,17 +80,43 @@ def _panel_height(fit: "Dataset") -> float:
     return _PANEL_INCHES * float(np.clip(shape, 0.4, 1.5))
 
 
-def _animate(fit: "Dataset", path: Path) -> Figure:
+def frames(fit: "Dataset", most: int = 1000) -> Iterator[tuple[float, Figure]]:
+    """One figure, drawn again for each of at most this many dates from the allele's origin to the present."""
     figure = Figure((1.9 * _PANEL_INCHES, 1.6 * _panel_height(fit) + 0.3), layout="constrained")
-    axis, writer = figure.subplots(), PillowWriter(fps=6)
+    axis, dates = figure.subplots(), fit["date_bp"].where(fit["date_bp"] <= fit["allele_age"], drop=True).to_numpy()
     mesh = plot_frequency(axis, fit, 0)
     figure.colorbar(mesh, ax=axis, label=_FREQUENCY, shrink=0.8)
+    for date in dates[:: -max(1, -(-len(dates) // most))][::-1]:
+        mesh.set_array(frequency_at(fit, date))
+        axis.set_title(date_label(date))
+        yield date, figure
+        figure.set_layout_engine("none")
+
+
+def _animate(fit: "Dataset", path: Path) -> Figure:
+    writer, pictures = PillowWriter(fps=6), frames(fit)
+    _, figure = next(pictures)
     with writer.saving(figure, path, 90):
-        for date in fit["date_bp"].where(fit["date_bp"] <= fit["allele_age"], drop=True).to_numpy():
-            mesh.set_array(frequency_at(fit, date))
-            axis.set_title(date_label(date))
+        writer.grab_frame()
+        for _ in pictures:
             writer.grab_frame()
-            figure.set_layout_engine("none")
+    return figure
+
+
+def fit_figure(fit: "Dataset", view: str = "all", dates: Sequence[float] | None = None) -> Figure:
+    dates = _panel_dates(fit).tolist() if dates is None else several(dates)
+    for date in dates or [np.nan]:
+        check_number("at", date, 0, float(fit["date_bp"].max()))
+    if len(dates) > _MOST_PANELS:
+        raise InputError(f"--at takes at most {_MOST_PANELS} dates")
+    rows = {"samples": 1.0, "origin": 1.7, "spread": -(-len(dates) // 3)}
+    rows = rows if view == "all" else {view: rows[view]}
+    width = {"origin": 2.3, "spread": min(len(dates), 3) + 0.3}.get(view, 3.3)
+    size = width * _PANEL_INCHES, sum(rows.values()) * (_panel_height(fit) + 0.5)
+    figure = Figure(size, dpi=150, layout="constrained")
+    parts = figure.subfigures(len(rows), squeeze=False, height_ratios=list(rows.values())).ravel()
+    for name, part in zip(rows, parts, strict=True):
+        {"samples": _samples, "origin": _origins, "spread": partial(_spread, dates=dates)}[name](part, fit)  # type: ignore[operator]
     return figure
 
 
@@ -109,23 +136,10 @@ def draw_map(
         raise InputError(f"{out} must end in {', '.join(_STILLS)} or .gif")
     fit = select(open_fit(store), model, allele_age)
     if out and suffix == ".gif":
-        if dates or view in ("samples", "origin"):
+        if dates is not None or view in ("samples", "origin"):
             raise InputError("a .gif shows the spread at every date, and takes no --view or --at")
         return _animate(fit, Path(out))
-    dates = several(dates) if dates else _panel_dates(fit).tolist()
-    check_number("at", max(dates), 0, float(fit["date_bp"].max()))
-    if len(dates) > _MOST_PANELS:
-        raise InputError(f"--at takes at most {_MOST_PANELS} dates")
-    rows = {"samples": 1.0, "origin": 1.7, "spread": -(-len(dates) // 3)}
-    rows = rows if view == "all" else {view: rows[view]}
-    width = {"origin": 2.1, "spread": min(len(dates), 3) + 0.3}.get(view, 3.3)
-    figure = Figure((width * _PANEL_INCHES, sum(rows.values()) * (_panel_height(fit) + 0.5)), layout="constrained")
-    parts = figure.subfigures(len(rows), squeeze=False, height_ratios=list(rows.values())).ravel()
-    for name, part in zip(rows, parts, strict=True):
-        if name == "spread":
-            _spread(part, fit, dates)
-        else:
-            (_samples if name == "samples" else _origins)(part, fit)
+    figure = fit_figure(fit, view, dates)
     if out:
-        figure.savefig(out, dpi=150)
+        figure.savefig(out)
     return figure

@@ -11,6 +11,12 @@ from .options import FitOptions
 PER_PERIOD = ("s", "sigma_x", "sigma_y", "v_east", "v_north")
 SHARED = ("dominance", "density", "error_rate", "overdispersion")
 NAMES = PER_PERIOD + SHARED
+UNITS = {
+    **dict.fromkeys(["s", "s_per_allele"], "per generation"),
+    **dict.fromkeys(["sigma_x", "sigma_y"], "km per √generation"),
+    **dict.fromkeys(["v_east", "v_north"], "km per generation"),
+    "density": "individuals per km²",
+}
 # The columns of NAMES that each of a period's parameters sets.
 _MODELS = {"A": ([0], [1, 2]), "B": ([0], [1], [2]), "C": ([0], [1], [2], [3], [4])}
 # An error rate beyond what damage and sequencing cause would only stand in for places that the model cannot reach.

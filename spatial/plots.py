@@ -1,4 +1,4 @@
-"""Maps of one fit, each drawn on a matplotlib axis. `fit` is a store with one model and allele age selected."""
+"""Maps, each drawn on a matplotlib axis. `fit` is a store with one model and allele age selected."""
 
 from functools import lru_cache
 from typing import TYPE_CHECKING, Any
@@ -32,18 +32,30 @@ def _coasts(south: float, north: float, west: float, east: float) -> list[NDArra
     return list(contour_generator(lon, lat, etopo5().at(lat, lon).astype(float)).lines(0.5))  # type: ignore[arg-type]
 
 
-def _base(axis: Axes, fit: "Dataset") -> None:
-    lat, lon = fit["lat"].to_numpy(), fit["lon"].to_numpy()
-    half = (lat[1] - lat[0]) / 2
-    edges = lat[0] - half, lat[-1] + half, lon[0] - half, lon[-1] + half
-    axis.pcolormesh(
-        lon, lat, fit["land"].to_numpy(), cmap=ListedColormap([_SEA, _LAND]), vmin=0, vmax=1, rasterized=True
-    )
-    axis.add_collection(LineCollection(_coasts(*edges), colors=_COAST, linewidths=0.4, zorder=2))
-    axis.set(ylim=edges[:2], xlim=edges[2:], aspect=1 / np.cos(np.radians(lat.mean())))
+def _frame(axis: Axes, south: float, north: float, west: float, east: float) -> None:
+    axis.add_collection(LineCollection(_coasts(south, north, west, east), colors=_COAST, linewidths=0.4, zorder=2))
+    axis.set(ylim=(south, north), xlim=(west, east), aspect=1 / np.cos(np.radians((south + north) / 2)))
     for side, letters in ((axis.xaxis, "EW"), (axis.yaxis, "NS")):
         side.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
         side.set_major_formatter(FuncFormatter(lambda value, _, letters=letters: degrees(value, letters)))
+
+
+def _base(axis: Axes, fit: "Dataset") -> None:
+    lat, lon, land = (fit[name].to_numpy() for name in ("lat", "lon", "land"))
+    half = (lat[1] - lat[0]) / 2
+    axis.pcolormesh(lon, lat, land, cmap=ListedColormap([_SEA, _LAND]), vmin=0, vmax=1, rasterized=True)
+    _frame(axis, lat[0] - half, lat[-1] + half, lon[0] - half, lon[-1] + half)
+
+
+def plot_places(axis: Axes, lat: NDArray, lon: NDArray, date_bp: NDArray) -> ScalarMappable:
+    """Any samples, coloured by date, on the part of the world that holds them."""
+    lon = min(((lon + 180) % 360 - 180, lon % 360), key=np.ptp)
+    margin = max(2, np.ptp(lat) / 10, np.ptp(lon) / 20)
+    _frame(axis, max(lat.min() - margin, -85), min(lat.max() + margin, 85), lon.min() - margin, lon.max() + margin)
+    order = np.argsort(date_bp)
+    return axis.scatter(
+        lon[order], lat[order], 12, date_bp[order], cmap="viridis", linewidths=0, zorder=3, rasterized=True
+    )
 
 
 def _mark_origin(axis: Axes, fit: "Dataset") -> None:

@@ -83,7 +83,8 @@ def simulate(
     if depth is not None:
         check_number("depth", depth, 1e-3, 10_000)
     generations = np.array(periods.generations(allele_age))
-    given = {"s": s, "sigma_x": sigma_x, "sigma_y": sigma_y or sigma_x, "v_east": v_east, "v_north": v_north}
+    sigma_y = sigma_x if sigma_y is None else sigma_y
+    given = {"s": s, "sigma_x": sigma_x, "sigma_y": sigma_y, "v_east": v_east, "v_north": v_north}
     given |= {"dominance": dominance, "density": density}
     table = np.column_stack([_by_period(name, values, len(generations)) for name, values in given.items()])
     placed = place(read_design(existing_paths(design), Reading(**options), Coding(default_date=default_date)), on_map)

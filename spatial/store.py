@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..deploy import Block, Variable
-from .parameters import NAMES
+from .parameters import NAMES, UNITS
 from .placement import Placed
 from .problem import Fit, Problem
 from .profile import Profile
@@ -16,8 +16,7 @@ from .solver import frequency_field
 PARAMETERS = ("s", "s_per_allele", *NAMES[1:])
 CONVENTIONS = {
     "fitnesses": "1, 1 + dominance s and 1 + s; s_per_allele is dominance times s",
-    "sigma": "km per square root of a generation",
-    "v": "km per generation",
+    "units": UNITS,
     "dates": "years before 1950",
 }
 FIT, MAP = ("model", "allele_age"), ("lat", "lon")
