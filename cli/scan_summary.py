@@ -58,6 +58,11 @@ def _shuffle(run: Run) -> str:
     return f"With dates shuffled (permutation {run.arrays.permutation}): {'; '.join(said) or 'no SNP is fitted'}"
 
 
+def describe_calibration(run: Run) -> list[str]:
+    shuffles = range(1, min(run.options.permutations, _SHUFFLES_SHOWN) + 1)
+    return [*_background(run.summary), *(_shuffle(Run(run.arrays.path, number, thorough=False)) for number in shuffles)]
+
+
 def scan_warnings(run: Run) -> list[str]:
     """Plain statements of why the scan may not be trusted."""
     summary, warnings = run.summary, []
@@ -91,9 +96,7 @@ def scan_warnings(run: Run) -> list[str]:
 def scan_summary(path: Path) -> str:
     run = Run(path, thorough=False)
     hits, store = run.snps(np.array(run.summary["best_rows"]), _HIT_COLUMNS), shlex.quote(str(path))
-    shuffles = range(1, min(run.options.permutations, _SHUFFLES_SHOWN) + 1)
-    lines = [*_counts(run), "Smallest P-values:", aligned(hits), *_background(run.summary)]
-    lines += [_shuffle(Run(path, number, thorough=False)) for number in shuffles]
+    lines = [*_counts(run), "Smallest P-values:", aligned(hits), *describe_calibration(run)]
     lines += [f"WARNING: {warning}" for warning in scan_warnings(run)]
-    lines.append(f"Next: paleosweep regions {store}, or paleosweep export {store} snps|trajectories|windows")
+    lines.append(f"Next: paleosweep report {store} --out report.html, or paleosweep export {store} regions|snps")
     return "\n".join(lines)

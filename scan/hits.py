@@ -22,6 +22,12 @@ _NEIGHBOURS, _NEIGHBOUR_BASES = 10, 1_000_000
 # A lead's neighbours, or its ancient samples alone, support it if they reach this P-value.
 _SUPPORT_P = 0.01
 _ASSAY_P = 1e-3
+FLAGS = {
+    "lone": "No neighbouring SNP supports it, as one linked to a real sweep would.",
+    "present_day": "It vanishes without the present-day samples, which are often genotyped another way.",
+    "capture_shotgun": "Capture and shotgun samples of the same age disagree at it.",
+    "structure": "The whole scan shows population structure, which can look like selection.",
+}
 
 
 def thresholds(snps: int, tiles: pd.DataFrame, alpha: float) -> tuple[float, float]:
