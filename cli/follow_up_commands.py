@@ -83,13 +83,13 @@ def polygenic(out: Path | None, snps_out: Path | None, figure: Path | None, **op
     check_outputs([out, snps_out], figure)
     snps = trait_snps(**options)
     tests = trait_tests(snps)
-    write_table(iter([tests]), out)
     if snps_out:
         write_table(iter([snps.astype({"trait": "str"})]), snps_out)
     if figure:
         from ..scan.figures import polygenic_figure
 
         write_figure(polygenic_figure(tests, snps), figure)
+    write_table(iter([tests]), out)
 
 
 @click.command()
@@ -99,7 +99,7 @@ def polygenic(out: Path | None, snps_out: Path | None, figure: Path | None, **op
 @figure_option
 @click.option("--statistic", metavar="HEADER", help="The other scan's column.  [default: one known by its header]")
 @click.option("--transform", type=click.Choice(TRANSFORMS), default="auto", help="auto squares Z-scores and logs P.")
-@_column_option("The other scan's header for chrom, pos or id. May be repeated.")
+@_column_option("The other scan's header for chrom, pos, id, start or end. May be repeated.")
 def compare(out: Path | None, figure: Path | None, **options: Any) -> None:
     """Average another scan's statistic in our windows. It is a table, or another of our scans."""
     from ..scan import compare
@@ -107,11 +107,11 @@ def compare(out: Path | None, figure: Path | None, **options: Any) -> None:
 
     check_outputs([out], figure)
     compared = compare(**options)
-    write_table(iter([compared]), out)
     if figure:
         from ..scan.figures import comparison_figure
 
         write_figure(comparison_figure(compared), figure)
+    write_table(iter([compared]), out)
 
 
 COMMANDS = [locus, polygenic, compare]

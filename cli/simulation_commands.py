@@ -85,11 +85,11 @@ def tune(s: tuple[str, ...], out: Path | None, figure: Path | None, **options: A
     check_outputs([out], figure)
     given = {name: value for name, value in options.items() if value is not None}
     tuned = tune(s={text: _history(text) for text in s} or None, **given)
-    write_table(iter([tuned[["power", "bias", "sd", "rmse"]].to_dataframe().reset_index()]), out)
     if figure:
         from ..scan.figures import tuning_figure
 
         write_figure(tuning_figure(tuned), figure)
+    write_table(iter([tuned[["power", "bias", "sd", "rmse"]].to_dataframe().reset_index()]), out)
     best, tried = tuned.attrs["recommended"], tuned["log10_lambda"].to_numpy()
     power = tuned["power"].mean("scenario")
     lines = [

@@ -42,21 +42,22 @@ def choose_columns(path: Path, known: Names, named: Mapping[str, str] | None) ->
     free = set(header.names) - set(own.values())
     found = {name: next(filter(free.__contains__, headers), None) for name, headers in known.items()}
     columns = {name: theirs for name, theirs in found.items() if theirs} | own
-    if "chrom" in columns and "pos" in columns:
+    if "chrom" in columns and ("pos" in columns or {"start", "end"} <= columns.keys()):
         columns.pop("variant", None)
     elif not columns.keys() & {"id", "variant"}:
         raise InputError(f"{path} has no known columns that name SNPs; give --column for chrom and pos, or for id")
     return header, columns
 
 
-def _split_variants(piece: pa.Table) -> pa.Table:
-    parts = pc.split_pattern(pc.binary_join_element_wise(piece["variant"], ":::", ""), ":")
-    columns = {name: pc.list_element(parts, place) for place, name in enumerate(("chrom", "pos", "ref", "alt"))}
-    return pa.table(columns | dict(zip(piece.column_names, piece.columns, strict=True)))
+def _split(names: pa.ChunkedArray) -> dict[str, pa.ChunkedArray]:
+    """The parts of names like CHROM:POS:REF:ALT or CHROM_POS, which are empty where a name has none."""
+    parts = pc.split_pattern(pc.binary_join_element_wise(pc.replace_substring(names, "_", ":"), ":::", ""), ":")
+    chrom, pos, ref, alt = (pc.list_element(parts, place) for place in range(4))
+    return {"chrom": chrom, "pos": pc.if_else(pc.ascii_is_decimal(pos), pos, ""), "ref": ref, "alt": alt}
 
 
-def places(piece: pa.Table, path: Path) -> pd.DataFrame:
-    pos = np.nan_to_num(numbers(piece["pos"], path, "position"), nan=-1).clip(-1, 2**39)
+def places(piece: pa.Table, path: Path, column: str = "pos") -> pd.DataFrame:
+    pos = np.nan_to_num(numbers(piece[column], path, "position"), nan=-1).clip(-1, 2**39)
     return pd.DataFrame({"chrom": piece["chrom"].dictionary_encode().to_pandas(), "pos": pos.astype(np.int64)})
 
 
@@ -65,7 +66,7 @@ def other_build(path: Path, evidence: str) -> InputError:
 
 
 class Matcher:
-    """Matches by position where both sides have one, and otherwise by ID."""
+    """Matches by position where both sides have one, and otherwise by ID or the position that an ID spells out."""
 
     def __init__(self, snps: pd.DataFrame) -> None:
         self.snps, self._chromosomes = snps, plain_chromosomes(snps["chrom"]).categories
@@ -84,9 +85,10 @@ class Matcher:
     def _named(self, ids: pa.ChunkedArray) -> NDArray:
         return self._by_id.reindex(pd.Index(ids.to_numpy(), object), fill_value=-1).to_numpy()
 
-    def _placed(self, line: NDArray) -> NDArray:
-        at = np.minimum(np.searchsorted(self._line, line), len(self._line) - 1)
-        return np.where(self._line[at] == line, self._order[at], -1)
+    def _placed(self, line: NDArray, tally: Counter[str]) -> NDArray:
+        tally.update(covered=int((np.searchsorted(self._edges, line, side="right") % 2).sum()))
+        at = np.searchsorted(self._line, line)
+        return np.where(np.r_[self._line, -1][at] == line, np.r_[self._order, -1][at], -1)
 
     def _check_ids(self, piece: pa.Table, line: NDArray, tally: Counter[str]) -> None:
         """Count how many of some rows' IDs are the scan's, and how many of those lie elsewhere in it."""
@@ -97,21 +99,27 @@ class Matcher:
 
     def _rows(self, piece: pa.Table, path: Path, tally: Counter[str]) -> NDArray:
         """Each row's place among the scan's SNPs, or -1."""
-        if not (len(self._line) and {"chrom", "pos"} <= set(piece.column_names)):
-            if "id" not in piece.column_names:
-                raise InputError(f"the scan has no positions, and {path} has no IDs to match its SNPs by")
-            return self._named(piece["id"])
-        line = on_one_line(places(piece, path), self._chromosomes)
-        if "id" in piece.column_names:
-            self._check_ids(piece, line, tally)
-        tally.update(covered=int((np.searchsorted(self._edges, line, side="right") % 2).sum()))
-        return self._placed(line)
+        has_ids = "id" in piece.column_names
+        if len(self._line) and {"chrom", "pos"} <= set(piece.column_names):
+            line = on_one_line(places(piece, path), self._chromosomes)
+            if has_ids:
+                self._check_ids(piece, line, tally)
+            return self._placed(line, tally)
+        if not has_ids:
+            raise InputError(f"the scan has no positions, and {path} has no IDs to match its SNPs by")
+        rows, line = (
+            self._named(piece["id"]),
+            on_one_line(places(pa.table(_split(piece["id"])), path), self._chromosomes),
+        )
+        tally.update(named=int((rows >= 0).sum()))
+        return np.where(rows >= 0, rows, self._placed(line, tally))
 
     def match(self, pieces: Iterable[pa.Table], path: Path) -> tuple[pa.Table, NDArray]:
         """The rows that are the scan's SNPs, and the place of each among them."""
         kept, found, tally = [], [], Counter[str]()
         for piece in pieces:
-            piece = _split_variants(piece) if "variant" in piece.column_names else piece
+            if "variant" in piece.column_names:
+                piece = pa.table(_split(piece["variant"]) | dict(zip(piece.column_names, piece.columns, strict=True)))
             rows = self._rows(piece, path, tally)
             kept.append(piece.filter(rows >= 0))
             found.append(rows[rows >= 0])

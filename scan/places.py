@@ -18,9 +18,9 @@ def plain_chromosomes(chrom: ArrayLike) -> pd.Categorical:
     return pd.Categorical(pd.Index([bare(str(name)) for name in names], "str"))[codes]
 
 
-def on_one_line(places: pd.DataFrame, chromosomes: pd.Index, column: str = "pos") -> NDArray:
+def on_one_line(places: pd.DataFrame, chromosomes: pd.Index) -> NDArray:
     """One integer for each place, that sorts as the genome does. It is -1 off these plain `chromosomes`."""
-    chrom, pos = plain_chromosomes(places["chrom"]), places[column].to_numpy(np.int64)
+    chrom, pos = plain_chromosomes(places["chrom"]), places["pos"].to_numpy(np.int64)
     number = np.r_[chromosomes.get_indexer(chrom.categories), -1][chrom.codes]
     return np.where((number < 0) | (pos < 0), -1, number * _STRIDE + pos)
 

@@ -99,7 +99,7 @@ def traits(axis: Axes, tests: pd.DataFrame) -> None:
     for number, (trait, r, height) in enumerate(zip(tests["trait"], tests["r"], strength, strict=True)):
         if number < _MOST_LABELS and (number == 0 or height > level):
             _label(axis, trait, r, height)
-    axis.legend(frameon=False, fontsize="small")
+    axis.legend(loc="lower left", bbox_to_anchor=(0, 1), frameon=False, fontsize="small")
 
 
 def effects(axis: Axes, snps: pd.DataFrame) -> None:

@@ -162,3 +162,18 @@ def test_another_scan_is_averaged_in_our_windows(genome, snps, z, tmp_path):
     other.assign(POS=other.POS + 1).to_csv(tmp_path / "sds.csv", index=False)
     with pytest.raises(InputError, match="another genome build"):
         compare(genome, tmp_path / "sds.csv")
+
+
+def test_another_scan_may_have_windows_of_its_own_or_places_for_names(genome, snps, tmp_path):
+    (tmp_path / "t").write_text("CHROM BIN_START BIN_END FST\n2 1 50000000 0.1\n2 30000000 90000000 0.3\n")
+    found = compare(genome, tmp_path / "t")
+    own, value = (
+        snps[snps.chrom == "2"],
+        lambda pos: np.select([pos < 3e7, pos <= 5e7, pos <= 9e7], [0.1, 0.2, 0.3], np.nan),
+    )
+    for window in found[found.chrom == "2"].itertuples():
+        expected = pd.Series(value(own.pos[own.pos.between(window.start, window.end)].to_numpy())).mean()
+        assert window.other_mean == pytest.approx(expected, nan_ok=True)
+    assert found.other_mean[found.chrom != "2"].isna().all()
+    pd.DataFrame({"ID": snps.chrom + "_" + snps.pos.astype(str) + "_rs1", "MLR": snps.lr}).to_csv(tmp_path / "t")
+    np.testing.assert_allclose(compare(genome, tmp_path / "t").other_mean, compare(genome, genome).other_mean)
