@@ -78,7 +78,7 @@ def scan_warnings(run: Run) -> list[str]:
         warnings.append(
             "N is wrong: frequencies drift more than it allows, through a smaller population or gradual migration. "
             "P-values are corrected, but p_model and the bands of `locus` are untrustworthy. "
-            "Scan again with --ne estimate."
+            "Scan again with --ne estimate, or if most of these SNPs are selected, `calibrate --background none`."
         )
     elif "ne" in problems:
         warnings.append(

@@ -72,10 +72,10 @@ def _fit(model: Model, counts: Counts, status: NDArray) -> dict[str, NDArray]:
 def _check_artefacts(model: Model, source: CountBlock, counts: Counts, log_p: NDArray) -> dict[str, NDArray]:
     rows = np.flatnonzero(log_p < np.log(SUSPECT_P))
     ancient, assay = np.full((2, len(log_p)), np.nan)
-    if len(rows) and model.generations[-1] == 0:
-        n, d = (values[rows] * (model.generations > 0) for values in (counts.sample_size, counts.allele_count))
-        fits = fit_counts(model, n, d, scored=False)
-        ancient[rows] = np.where(fits.converged & (np.count_nonzero(n, axis=1) > 1), np.exp(fits.log_p), np.nan)
+    old = model.generations > 0
+    if len(dated := rows[np.count_nonzero(counts.sample_size[rows][:, old], axis=1) > 1]) and not old.all():
+        fits = fit_counts(model, counts.sample_size[dated] * old, counts.allele_count[dated] * old, scored=False)
+        ancient[dated] = np.where(fits.converged, np.exp(fits.log_p), np.nan)
     if len(rows) and (shotgun := source.shotgun_counts()):
         assay[rows] = assay_p(counts, shotgun, model.generations, rows)
     return {"p_ancient": ancient, "p_assay": assay}

@@ -102,9 +102,10 @@ def fit(
     s, converged = np.empty((len(n), transitions), np.float32), np.empty(len(n), bool)
     fits = Fits(s, frequency, lr, log_p, converged, score, information, heterozygosity, lr_change)
     width, waiting = tile_width(transitions * components, len(n)), np.arange(len(n))
+    before = np.inf
     while len(waiting):
-        # A tile leaves its slowest SNPs behind, to be fitted again among their like.
-        stragglers = width // 10 if len(waiting) > width else 0
+        # A tile leaves its slowest SNPs behind, to be fitted again among their like, for as long as that helps.
+        stragglers, before = width // 10 if width < len(waiting) < before / 2 else 0, len(waiting)
         for start in range(0, len(waiting), width):
             rows = waiting[start : start + width]
             tile = np.zeros((2, transitions + 1, width), np.float32)

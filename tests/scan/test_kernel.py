@@ -97,6 +97,12 @@ def test_erratic_counts_never_give_a_bad_value_unmarked(ne):
     assert np.abs(fits.s[fits.converged]).max() <= 0.2 + 1e-7
 
 
+def test_many_snps_that_cannot_converge_do_not_hold_up_the_rest():
+    n, d = simulate(DESIGN, 400)
+    fits = fit_grid(n, np.where(np.arange(400)[:, None] < 300, np.nan, d))
+    assert fits.converged.tolist() == [False] * 300 + [True] * 100
+
+
 def test_neutral_p_values_are_uniform():
     p = np.exp(fit_grid(*simulate(DESIGN, 20_000, min_maf=0.1)).log_p)
     for level in (0.5, 0.1, 0.01):
