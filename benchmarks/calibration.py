@@ -12,9 +12,9 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from benchmarks.common import british_cohort, measure, show
+from benchmarks.common import measure, show
 from benchmarks.designs import british, write_british_samples, write_coalescent_genome
-from paleosweep.deploy import Cluster, open_cluster
+from paleosweep.deploy import Cluster, open_cluster, open_store
 from paleosweep.scan import calibrate, export, regions, scan, simulate
 from paleosweep.scan.simulated_files import MISSING, Calls, write_geno
 from paleosweep.scan.simulation import spread_over_genome
@@ -36,9 +36,10 @@ def rates_by_stratum(snps: pd.DataFrame, column: str) -> dict[str, float]:
     return {"lowest stratum": ratio.min(), "highest": ratio.max()}
 
 
-def scanned(folder: Path, cluster: Cluster, samples: str = "g.samples.tsv") -> tuple[Path, dict]:
+def scanned(folder: Path, cluster: Cluster, **options: object) -> tuple[Path, dict]:
     shutil.rmtree(run := folder / "run.zarr", ignore_errors=True)
-    found = scan(folder / "g.geno", samples=folder / samples, out=run, permutations=0, cluster=cluster)
+    samples = folder / "g.samples.tsv"
+    found = scan(folder / "g.geno", samples=samples, out=run, permutations=0, cluster=cluster, **options)
     return run, found.attrs["summary"]
 
 
@@ -121,11 +122,13 @@ def structure(folder: Path, cluster: Cluster) -> None:
 
 
 def cost(folder: Path, cluster: Cluster) -> None:
-    _, table = british_cohort(folder / "g", 12_200_000)
-    run, summary = scanned(folder, cluster, table.name)
+    """The cost depends on the SNPs and the directions alone, so a short series stands in for the British one."""
+    simulate(out=folder / "g.geno", snps=10_000_000, initial_freq=0.5, generations=12, sample_every=3, sample_size=30)
+    run, summary = scanned(folder, cluster, log10_lambda=2)
     commands = {name: [name, run] for name in ("calibrate", "regions")}
     costs = [{"command": name, **measure(*PALEOSWEEP, *command)._asdict()} for name, command in commands.items()]
-    show(f"{summary['status']['ok']:,} fitted SNPs", pd.DataFrame(costs))
+    directions = open_store(run).sizes["direction"]
+    show(f"{summary['status']['ok']:,} fitted SNPs with {directions} directions", pd.DataFrame(costs))
 
 
 PARTS = {part.__name__: part for part in (neutral, change, linkage, structure, cost)}

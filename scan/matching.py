@@ -107,10 +107,8 @@ class Matcher:
             return self._placed(line, tally)
         if not has_ids:
             raise InputError(f"the scan has no positions, and {path} has no IDs to match its SNPs by")
-        rows, line = (
-            self._named(piece["id"]),
-            on_one_line(places(pa.table(_split(piece["id"])), path), self._chromosomes),
-        )
+        rows, spelled = self._named(piece["id"]), pa.table(_split(piece["id"]))
+        line = on_one_line(places(spelled, path), self._chromosomes)
         tally.update(named=int((rows >= 0).sum()))
         return np.where(rows >= 0, rows, self._placed(line, tally))
 
