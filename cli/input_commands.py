@@ -58,7 +58,8 @@ _site_options = together(
     click.option("--autosomes", type=int, help="How many the species has, if X and the rest are numbered after them."),
 )
 sample_options = together(_samples_option, _table_options, _allow_option, _ploidy_option)
-reading_options = together(
+# `inspect` has a --pcs of its own.
+inspected_options = together(
     sample_options,
     _site_options,
     click.option("--chromosomes", type=click.Choice(CHROMOSOMES), default="autosomes", help="On X, males are haploid."),
@@ -74,6 +75,10 @@ reading_options = together(
         metavar="COL,...",
         help="Adjust for these columns of the sample table: admixture proportions, PCs or labels.",
     ),
+)
+reading_options = together(
+    inspected_options,
+    click.option("--pcs", type=int, default=0, help="Find this many PCs, and adjust for the ancestry in them."),
 )
 
 

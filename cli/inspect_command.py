@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from .input_commands import reading_options
+from .input_commands import inspected_options
 from .options import PATH, cluster_options
 from .scan_commands import model_options
 
@@ -13,7 +13,7 @@ from .scan_commands import model_options
 @click.command()
 @click.argument("input", nargs=-1, required=True, type=PATH)
 @click.option("--out", type=PATH, help="Folder for the tables of samples and SNPs, the outliers and a figure.")
-@reading_options
+@inspected_options
 @click.option("--pcs", type=int, default=10, help="Principal components to search for outliers. 0 skips the PCA.")
 @model_options
 @cluster_options

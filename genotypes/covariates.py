@@ -72,7 +72,7 @@ def whiten(columns: dict[str, NDArray], date_bp: NDArray) -> Covariates:
         else:
             names.append(name)
             basis = np.c_[basis, own]
-    if not names:
+    if columns and not names:
         raise InputError(f"there is nothing to adjust for: {', '.join(columns)} is the same in every sample used")
     if len(names) > MOST_COVARIATES:
         raise InputError(f"there are {len(names)} covariates, counting labels and PCs; the limit is {MOST_COVARIATES}")

@@ -6,24 +6,14 @@ The matrix is never formed: a block Krylov method needs only a few passes over a
 """
 
 from collections.abc import Iterator
-from itertools import product
 from typing import NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
 
-from .chromosomes import AUTOSOME, kinds
-from .cohort import Cohort
-from .packed import as_pairs
-from .source import MISSING, NO_ALLELE
-from .store import Rows
+from .dosages import NO_CALL, frequencies
 
-_MOST_SNPS, _MOST_DOSAGES = 20_000, 2**29
-# Of a larger store, evenly spaced chunks with this many calls are read.
-_MOST_CALLS = 2**32
-_LEAST_MAF, _LEAST_CALL_RATE = 0.05, 0.1
 _SPARE_VECTORS, _PASSES = 6, 6
-_NO_CALL = 3
 # smartpca's default.
 OUTLIER_SDS = 6
 # With fewer, errors are too far from normal to judge a sample by.
@@ -52,44 +42,6 @@ class Components(NamedTuple):
         return np.where(self.called >= _LEAST_CALLS, np.c_[np.abs(sds[:, :-1]), sds[:, -1]].max(axis=1), np.nan)
 
 
-def _evenly(values: NDArray, most: int) -> NDArray:
-    return values[np.linspace(0, len(values) - 1, min(most, len(values))).astype(int)]
-
-
-def _frequencies(dosages: NDArray) -> tuple[NDArray, NDArray]:
-    """Each SNP's call rate and allele frequency."""
-    called = np.count_nonzero(dosages != _NO_CALL, axis=1)
-    total = dosages.sum(axis=1, dtype=np.int32) - _NO_CALL * (dosages.shape[1] - called)
-    return called / dosages.shape[1], total / np.maximum(2 * called, 1)
-
-
-def _dosage_table() -> NDArray:
-    """The dosage of every call, by its 16-bit word. A haploid or half-missing call stands for both copies."""
-    table = np.full(2**16, _NO_CALL, np.uint8)
-    for call in product((0, 1, MISSING, NO_ALLELE), repeat=2):
-        if known := [allele for allele in call if allele >= 0]:
-            table[as_pairs(np.array(call))] = known[0] + known[-1]
-    return table
-
-
-def _thinned(cohort: Cohort, rows: Rows | None) -> Iterator[NDArray]:
-    """Dosages [SNP, sample] of common autosomal SNPs, a chunk of the store at a time."""
-    store, table, most = cohort.store, _dosage_table(), min(_MOST_SNPS, _MOST_DOSAGES // len(cohort.columns))
-    autosomal = kinds(store.read("contig_id"), cohort.sites.autosomes) == AUTOSOME
-    rows = np.asarray(range(store.variants) if rows is None else rows, int)
-    rows = rows[autosomal[store.read("variant_contig")[rows]]]
-    chunks = np.unique(rows // store.chunk_size)
-    chunks = _evenly(chunks, _MOST_CALLS // (store.chunk_size * len(store.read("sample_id"))))
-    rows = rows[np.isin(rows // store.chunk_size, chunks)]
-    store.verify(rows := _evenly(rows, 3 * most))
-    for span, own in store.pieces(rows):
-        pairs = as_pairs(next(store.chunks("call_genotype", span)))[own]
-        dosages = table[pairs if pairs.shape[1] == len(cohort.columns) else pairs.take(cohort.columns, axis=1)]
-        rate, frequency = _frequencies(dosages)
-        common = np.flatnonzero((rate >= _LEAST_CALL_RATE) & (np.minimum(frequency, 1 - frequency) >= _LEAST_MAF))
-        yield dosages[_evenly(common, -(-most * len(dosages) // len(rows)))]
-
-
 def _standardised(dosages: NDArray, frequency: NDArray) -> Iterator[tuple[slice, NDArray]]:
     """Some SNPs at a time, and their values [SNP, sample], which are 0 for no call."""
     step = max(1, 2**20 // dosages.shape[1])
@@ -97,7 +49,7 @@ def _standardised(dosages: NDArray, frequency: NDArray) -> Iterator[tuple[slice,
         snps = slice(start, start + step)
         p = frequency[snps, None].astype(np.float32)
         x = dosages[snps] - 2 * p
-        x *= dosages[snps] != _NO_CALL
+        x *= dosages[snps] != NO_CALL
         x /= 2 * np.sqrt(p * (1 - p))
         yield snps, x
 
@@ -120,12 +72,12 @@ def _eigenvectors(dosages: NDArray, frequency: NDArray, diagonal: NDArray, count
 
 def decompose(dosages: NDArray, count: int) -> Components:
     """From dosages [SNP, sample] of 0, 1 or 2, and 3 for no call."""
-    snps, frequency = len(dosages), _frequencies(dosages)[1]
+    snps, frequency = len(dosages), frequencies(dosages)[1]
     skew = (1 - 2 * frequency) / np.sqrt(frequency * (1 - frequency))
     diagonal, called, excess = np.zeros((3, dosages.shape[1]))
     for snps_here, x in _standardised(dosages, frequency):
         diagonal += np.einsum("ij,ij->j", x, x)
-        called += np.count_nonzero(dosages[snps_here] != _NO_CALL, axis=0)
+        called += np.count_nonzero(dosages[snps_here] != NO_CALL, axis=0)
         excess += skew[snps_here].astype(np.float32) @ x
     called[called == 0] = np.nan
     # A diploid's calls vary half as much as a pseudohaploid's.
@@ -142,7 +94,15 @@ def decompose(dosages: NDArray, count: int) -> Components:
     )
 
 
-def principal_components(cohort: Cohort, count: int = 10, rows: Rows | None = None) -> Components | None:
-    """Up to `count` components of a cohort, from these rows of its store or from all. None if no SNP will do."""
-    dosages = np.concatenate([np.empty((0, len(cohort.columns)), np.uint8), *_thinned(cohort, rows)])
-    return decompose(dosages, count) if len(dosages) else None
+def project(dosages: NDArray, scores: NDArray) -> tuple[NDArray, NDArray]:
+    """Refine `scores` [sample, component] with more SNPs: sums whose ratio gives new scores, up to a scale.
+
+    Each sample is placed by the loadings that the other samples give. A SNP's loading grows with its call rate, so
+    that is what the second sum counts.
+    """
+    (rate, frequency), scores = frequencies(dosages), scores.astype(np.float32)
+    total, weight = np.zeros(scores.shape), np.zeros(len(scores))
+    for snps, x in _standardised(dosages, frequency):
+        total += x.T @ (x @ scores) - np.einsum("ij,ij->j", x, x)[:, None] * scores
+        weight += rate[snps].astype(np.float32) @ (dosages[snps] != NO_CALL).astype(np.float32)
+    return total, weight

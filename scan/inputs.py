@@ -13,11 +13,11 @@ from ..genotypes.cohort import Cohort, Genotypes, holds_genotypes
 from ..genotypes.covariates import Covariates, read_covariates, whiten
 from ..genotypes.formats import SUFFIXES
 from ..genotypes.reading import COVARIATE_KEYWORDS, SAMPLE_KEYWORDS, Reading
-from ..genotypes.samples import Samples
 from ..genotypes.site_choice import SiteChoice
 from .count_files import read_counts
 from .counts import CountBlock, GenotypeBlock, Members
 from .options import Options
+from .pcs import find_axes
 from .timeline import sampled_generations, to_generations
 
 
@@ -39,28 +39,30 @@ class Input(NamedTuple):
     open: Callable[[Cluster, Path], Blocks]  # given the run's folder
 
 
-def _covariates(samples: Samples, reading: Reading) -> Covariates | None:
-    columns = read_covariates(samples, reading.covariates)
-    return whiten(columns, samples.date_bp) if columns else None
-
-
 def _from_genotypes(genotypes: Genotypes, reading: Reading, generation_time: float) -> Input:
     ids, dates = genotypes.candidates.ids, genotypes.candidates.date_bp
     generations = sampled_generations(
         to_generations(dates, generation_time), lambda i: f"sample {ids[i]} (date_bp {dates[i]:.0f})"
     )
     # A mistake in them should not wait for the conversion.
-    _covariates(genotypes.candidates, reading)
+    whiten(read_covariates(genotypes.candidates, reading.covariates), dates)
 
     def open_blocks(cluster: Cluster, folder: Path) -> Blocks:
         cohort = genotypes.open(cluster, folder)
         date_bp = cohort.samples.date_bp
         place = np.searchsorted(-generations, -to_generations(date_bp, generation_time)).astype(np.int32)
         members = Members(cohort.columns, place, len(generations), cohort.diploid, cohort.sex, cohort.shotgun)
-        described = cohort.describe()
-        if covariates := _covariates(cohort.samples, reading):
-            members, described["notes"] = members._replace(covariates=covariates.values), [covariates.describe()]
-
+        columns, notes = read_covariates(cohort.samples, reading.covariates), []
+        if reading.pcs:
+            given = members._replace(covariates=whiten(columns, date_bp).values)
+            identity = fingerprint(genotypes.fingerprint, str([reading.recorded(), generation_time]))
+            axes = find_axes(cluster, folder / "pcs.zarr", identity, cohort, given, reading.pcs)
+            columns, notes = columns | axes.columns, [axes.describe()]
+        covariates = whiten(columns, date_bp) if columns else None
+        if covariates:
+            members = members._replace(covariates=covariates.values)
+            notes.append(covariates.describe())
+        described = cohort.describe() | ({"notes": notes} if notes else {})
         chosen, choice = cohort.rows(), replace(cohort.sites, regions={}, excluded_regions={}, snps=None)
 
         def block(rows: slice) -> GenotypeBlock:

@@ -16,8 +16,9 @@ from ..deploy import Cluster, Output, block_tasks, claim, open_cluster, run_stag
 from ..deploy.chunks import read_rows
 from ..deploy.errors import check_number
 from ..genotypes.cohort import Cohort
+from ..genotypes.dosages import Dosages
 from ..genotypes.formats import Paths, existing_paths
-from ..genotypes.pca import OUTLIER_SDS, Components, principal_components
+from ..genotypes.pca import OUTLIER_SDS, Components, decompose
 from ..genotypes.reading import Reading
 from .filters import OK
 from .inputs import Blocks, read_input
@@ -64,6 +65,12 @@ def _sample_frame(cohort: Cohort | None, missing: NDArray, components: Component
         pd.DataFrame({"id": ids, "status": why, "outlier": False}) for why, ids in samples.left_out.items() if ids
     ]
     return pd.concat([used, *others], ignore_index=True).fillna({"group": ""})
+
+
+def _components(cohort: Cohort, count: int, rows: NDArray) -> Components | None:
+    reader = Dosages(cohort.store, cohort.columns, cohort.sites)
+    dosages = reader.thinned(reader.autosomal(rows))
+    return decompose(dosages, count) if len(dosages) else None
 
 
 def _fit_seconds(
@@ -120,7 +127,7 @@ def inspect(input: Paths, *, pcs: int = 10, scratch: str | PathLike = ".", **opt
         seconds = totals["seconds"] + _fit_seconds(cluster, output, blocks, generations, chosen, ok)
         cohort, components = blocks.cohort, None
         if cohort and pcs:
-            components = principal_components(cohort, pcs, np.asarray(cohort.rows())[ok])
+            components = _components(cohort, pcs, np.asarray(cohort.rows())[ok])
         times = pd.DataFrame({"generation": generations, "date_bp": generations * chosen.generation_time})
         return Inspection(
             samples=_sample_frame(cohort, 1 - totals["calls"] / blocks.snps, components),
