@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from ..genotypes.reading import CHROMOSOMES, ERAS, PLOIDIES, RULES
+from ..genotypes.reading import CHROMOSOMES, ERAS, FIELDS, PLOIDIES, READ_ERROR, RULES
 from .options import PATH, block_size_option, cluster_options, out_option, together
 
 
@@ -57,10 +57,21 @@ _site_options = together(
     click.option("--transversions", is_flag=True, help="Only transversions, which damage does not mimic."),
     click.option("--autosomes", type=int, help="How many the species has, if X and the rest are numbered after them."),
 )
+_field_options = together(
+    click.option(
+        "--field",
+        type=click.Choice(FIELDS, case_sensitive=False),
+        metavar=f"[{'|'.join(FIELDS)}]",
+        default="auto",
+        help="What to read from a VCF. auto takes likelihoods unless the calls are nearly all certain.",
+    ),
+    click.option("--read-error", type=float, default=READ_ERROR, help="Chance that a read in AD has the wrong allele."),
+)
 sample_options = together(_samples_option, _table_options, _allow_option, _ploidy_option)
 # `inspect` has a --pcs of its own.
 inspected_options = together(
     sample_options,
+    _field_options,
     _site_options,
     click.option("--chromosomes", type=click.Choice(CHROMOSOMES), default="autosomes", help="On X, males are haploid."),
     click.option(
@@ -88,11 +99,12 @@ reading_options = together(
 @_samples_option
 @_table_options
 @_ploidy_option
+@_field_options
 @_site_options
 @block_size_option
 @cluster_options
 def convert(**options: Any) -> None:
-    """Convert VCF, BCF, .bed, .geno, VCF Zarr or Poseidon to a genotype store."""
+    """Convert VCF, BCF, .bed, .geno, beagle, VCF Zarr or Poseidon to a genotype store."""
     from ..genotypes import convert
     from .input_summary import conversion_summary
 

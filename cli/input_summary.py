@@ -24,7 +24,7 @@ def describe_samples(pseudohaploid: int, diploid: int, dropped: dict[str, int], 
 
 def conversion_summary(data: xarray.Dataset, path: Path) -> str:
     counts = np.bincount(data["sample_ploidy"].to_numpy(), minlength=3)
-    samples = describe_samples(counts[1], counts[2], data.attrs["dropped_samples"])
+    samples = describe_samples(counts[1], counts[2], data.attrs["dropped_samples"], data.attrs.get("notes", ()))
     dropped = {reason.replace("_", " "): count for reason, count in data.attrs.get("dropped_variants", {}).items()}
     lines = [samples, f"Variants: {data.sizes['variants']:,}{_left_out(dropped)}", f"Stored in {path}"]
     if by_default := Counter(filter(None, by_rules(stored_table(GenotypeStore(path)), Reading()))):

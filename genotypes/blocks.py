@@ -34,7 +34,9 @@ def _widened(batch: Batch, alleles: int) -> Batch:
 
 
 def join(batches: list[Batch]) -> Batch:
-    return batches[0] if len(batches) == 1 else Batch(*map(np.concatenate, zip(*batches, strict=True)))
+    if len(batches) == 1:
+        return batches[0]
+    return Batch._make(None if parts[0] is None else np.concatenate(parts) for parts in zip(*batches, strict=True))
 
 
 class Layout(NamedTuple):
@@ -50,7 +52,7 @@ class Layout(NamedTuple):
         return np.array([index[name] for name in batch.chrom.tolist()])
 
     def evidence(self, batch: Batch, contig: NDArray) -> dict[str, NDArray]:
-        return {"block_ploidy_evidence": evidence(batch.calls, self.autosomal[contig])}
+        return {"block_ploidy_evidence": evidence(batch.calls, batch.likelihoods, self.autosomal[contig])}
 
 
 def store_block(layout: Layout, batch: Batch, *, with_evidence: bool) -> Block:
@@ -63,6 +65,8 @@ def store_block(layout: Layout, batch: Batch, *, with_evidence: bool) -> Block:
         "variant_polyploid": batch.polyploid,
         "call_genotype": batch.calls,
     }
+    if batch.likelihoods is not None:
+        arrays["call_GL"] = batch.likelihoods
     return Block(arrays | (layout.evidence(batch, contig) if with_evidence else {}))
 
 

@@ -12,7 +12,7 @@ from .choice import by_rules
 from .conversion import Conversion
 from .covariates import with_covariates
 from .formats import is_genotype_file, is_store
-from .reading import TIME_KEYWORDS, Reading
+from .reading import FIELD_KEYWORDS, TIME_KEYWORDS, Reading
 from .samples import Samples, match_samples
 from .site_choice import SiteChoice, chosen_rows
 from .store import GenotypeStore, Rows
@@ -55,10 +55,16 @@ class Cohort:
             chosen.append(self.sites.chosen(contigs, contig, pos, ids))
         return chosen_rows(np.concatenate(chosen), contigs)
 
-    def describe(self) -> dict:
+    @property
+    def notes(self) -> list[str]:
+        """What a summary should say of how the files were read."""
+        return self.store.attrs().get("notes", [])
+
+    def describe(self, *notes: str) -> dict:
         """For a summary, as JSON."""
-        diploid = int(self.diploid.sum())
-        return {"pseudohaploid": len(self.diploid) - diploid, "diploid": diploid, "dropped": self.samples.dropped}
+        diploid, lines = int(self.diploid.sum()), [*self.notes, *notes]
+        counts = {"pseudohaploid": len(self.diploid) - diploid, "diploid": diploid, "dropped": self.samples.dropped}
+        return counts | ({"notes": lines} if lines else {})
 
 
 def holds_genotypes(paths: list[Path]) -> bool:
@@ -82,6 +88,7 @@ class Genotypes:
         reading.refuse(TIME_KEYWORDS, "is for count files; genotypes are dated by --samples")
         self._input: GenotypeStore | Conversion
         if is_store(paths):
+            reading.refuse(FIELD_KEYWORDS, "is for genotype files; a store holds the field that was converted")
             self._input = GenotypeStore(paths[0])
             attrs, self._asked = self._input.attrs(), _stored_samples(self._input, reading)
             reading = replace(reading, autosomes=reading.autosomes or attrs["options"].get("autosomes"))

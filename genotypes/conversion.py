@@ -26,6 +26,7 @@ from ..deploy import (
 from . import ploidy, store
 from .blocks import Layout, conversion_tasks, store_block
 from .chromosomes import AUTOSOME, kinds
+from .fields import choose_field, describe_field
 from .formats import Paths, existing_paths, is_store, open_source
 from .reading import COVARIATE_KEYWORDS, TIME_KEYWORDS, Reading
 from .samples import Samples, match_samples, read_matching
@@ -63,8 +64,12 @@ class Conversion:
         for source in self._sources:
             if sorted(source.sample_ids) != sorted(first.sample_ids):
                 raise InputError(f"{source.files[0]} and {first.files[0]} do not hold the same samples")
-        self.samples = _samples(first, reading)
+        self.samples, field = _samples(first, reading), choose_field(self._sources, reading)
+        for source in self._sources:
+            source.field = field
+        self._likelihoods, self._notes = field.name != "GT", describe_field(field, first)
         content = [part for source in self._sources for part in source.content(self.samples.columns(source.sample_ids))]
+        content += [str(field)] if self._likelihoods else []
         self.fingerprint = fingerprint(*content, self.samples.table.cells.to_csv(index=False), *self._sites.describe())
 
     def run(self, cluster: Cluster, out: str | PathLike) -> store.GenotypeStore:
@@ -93,7 +98,7 @@ class Conversion:
         if not segments:
             raise InputError(f"{self._sources[0].files[0]} has no variants")
         contigs = list(dict.fromkeys(name for segment, _ in segments for name in segment.contigs))
-        size = output.block_size(self._block_size, store.chunk_variants(samples))
+        size = output.block_size(self._block_size, store.chunk_variants(samples, self._likelihoods))
         autosomal = kinds(contigs, self._reading.autosomes) == AUTOSOME
         layout = Layout(size, contigs, autosomal, max(segment.alleles for segment, _ in segments))
         sizes = {"samples": samples, "blocks": -(-_length(segments) // size), "evidence": len(ploidy.EVIDENCE)}
@@ -104,8 +109,10 @@ class Conversion:
             dropped = sum((Counter(survey["dropped"]) for survey in surveys), dropped)
             if not (segments := chosen_segments(segments, surveys, size)):
                 raise none_chosen(dropped.total(), contigs)
-        sizes |= {"variants": _length(segments), "alleles": layout.alleles, "ploidy": 2, "filters": 1}
-        output.define(store.SITES | store.CALLS, sizes, {"variants": size})
+        sizes |= {"variants": _length(segments), "alleles": layout.alleles, "ploidy": 2, "filters": 1, "genotypes": 3}
+        output.define(
+            store.SITES | store.CALLS | (store.LIKELIHOODS if self._likelihoods else {}), sizes, {"variants": size}
+        )
         tasks = conversion_tasks(segments, layout, partial(store_block, with_evidence=not subset))
         run_stage(cluster, output, store.STAGE, tasks)
         return contigs, dropped
@@ -113,10 +120,12 @@ class Conversion:
     def _finish(self, output: Output, contigs: list[str], dropped: Counter[str]) -> None:
         samples, blocks = self.samples, store.GenotypeStore(output.path).chunks("block_ploidy_evidence")
         evidence = reduce(np.add, (block[0].astype(np.int64) for block in blocks))
+        # Likelihoods are for a diploid, unless the table or enough of them say otherwise.
+        labelled = np.where(samples.labelled_ploidy, samples.labelled_ploidy, 2 * (evidence[-1] > 0))
         per_sample = {
             "sample_id": samples.ids.astype(np.dtypes.StringDType()),
             "sample_date_bp": samples.date_bp,
-            "sample_ploidy": ploidy.decide(evidence[0], evidence[1], samples.labelled_ploidy, self._reading.ploidy),
+            "sample_ploidy": ploidy.decide(evidence[0], evidence[1], labelled, self._reading.ploidy),
             **{f"sample_{name}": values for name, values in zip(ploidy.EVIDENCE, evidence, strict=True)},
         }
         variables = {name: Variable(("samples",), values.dtype, values) for name, values in per_sample.items()}
@@ -128,6 +137,7 @@ class Conversion:
                 "conventions": "sample_date_bp is years before 1950; sample_ploidy 1 means that a call is one allele",
                 "dropped_samples": samples.dropped,
                 "dropped_variants": dict(dropped),
+                "notes": self._notes,
             }
         )
 

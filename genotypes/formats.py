@@ -6,6 +6,7 @@ from pathlib import Path
 
 from ..deploy.errors import InputError
 from ..deploy.manifest import manifest_path
+from .beagle import Beagle
 from .eigenstrat import Eigenstrat
 from .plink import Plink
 from .poseidon import MANIFEST, open_package
@@ -13,8 +14,9 @@ from .source import Source
 
 Paths = str | PathLike | Sequence[str | PathLike]
 
-SUFFIXES = ".vcf, .vcf.gz, .bcf, .bed, .geno, VCF Zarr or a Poseidon package"
+SUFFIXES = ".vcf, .vcf.gz, .bcf, .bed, .geno, .beagle.gz, VCF Zarr or a Poseidon package"
 _VCF = (".vcf", ".vcf.gz", ".vcf.bgz", ".bcf")
+_BEAGLE = (".beagle", ".beagle.gz", ".bgl", ".bgl.gz")
 _EIGENSTRAT = (".geno", ".tgeno", ".eigenstratgeno", ".packedancestrymapgeno")
 
 
@@ -35,7 +37,7 @@ def is_store(paths: list[Path]) -> bool:
 
 
 def is_genotype_file(path: Path) -> bool:
-    return path.is_dir() or path.name == MANIFEST or path.name.lower().endswith((*_VCF, *_EIGENSTRAT, ".bed"))
+    return path.is_dir() or path.name == MANIFEST or path.name.lower().endswith((*_VCF, *_BEAGLE, *_EIGENSTRAT, ".bed"))
 
 
 def open_source(path: Path) -> Source:
@@ -52,6 +54,8 @@ def open_source(path: Path) -> Source:
         from .vcf import Vcf
 
         return Vcf(path)
+    if name.endswith(_BEAGLE):
+        return Beagle(path)
     if name.endswith(".bed"):
         return Plink(path)
     if name.endswith(_EIGENSTRAT):

@@ -8,17 +8,22 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..deploy.errors import InputError
+from .likelihoods import from_stored, has_data, most_likely
 from .packed import is_called
 
-EVIDENCE = ("heterozygous", "rare_homozygous", "called")
+EVIDENCE = ("heterozygous", "rare_homozygous", "called", "with_likelihoods")
 
 _ENOUGH_CALLS = 20
 _STRAY_SHARE = 0.1
 
 
-def evidence(calls: NDArray, use: NDArray) -> NDArray:
-    """[EVIDENCE, sample]: calls that are heterozygous, homozygous for the rarer allele, and made at all, in `use`."""
-    pairs, total = calls.view(np.uint16)[..., 0], np.zeros((len(EVIDENCE), calls.shape[1]), np.int64)
+def evidence(calls: NDArray, likelihoods: NDArray | None, use: NDArray) -> NDArray:
+    """[EVIDENCE, sample]: how many calls in `use` are of each kind. Likelihoods overrule calls."""
+    total = np.zeros((len(EVIDENCE), calls.shape[1]), np.int64)
+    if likelihoods is not None:
+        logs = from_stored(likelihoods)
+        calls, total[-1] = most_likely(logs, calls), has_data(logs)[use].sum(axis=0)
+    pairs = calls.view(np.uint16)[..., 0]
     # Pieces that stay in the cache, and whose sums fit in a byte.
     for start in range(0, len(pairs), 255):
         piece = pairs[start : start + 255][use[start : start + 255]]

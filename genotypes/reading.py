@@ -10,9 +10,12 @@ from ..deploy.errors import InputError, check_number
 
 PLOIDIES = ("auto", "pseudohaploid", "diploid")
 ERAS = ("bp", "ce", "bce")
+FIELDS = ("auto", "GT", "PL", "GL", "GP", "AD")
+READ_ERROR = 0.01
 RULES = ("reference", "ignored", "contaminated", "failed", "duplicates", "outliers", "relatives", "repeats")
 CHROMOSOMES = ("autosomes", "with-x", "all")
 SAMPLE_KEYWORDS = ("samples", "columns", "dates", "ploidy", "where", "keep", "remove", "allow")
+FIELD_KEYWORDS = ("field", "read_error")
 COVARIATE_KEYWORDS = ("covariates", "pcs")
 MOST_COVARIATES = 32
 TIME_KEYWORDS = ("generations_ago", "generations_forward")
@@ -52,6 +55,8 @@ class Reading:
     generations_forward: Times | None = None
     covariates: str | Sequence[str] = ()  # columns of the sample table
     pcs: int = 0
+    field: str = "auto"
+    read_error: float = READ_ERROR
 
     def __post_init__(self) -> None:
         allowed = {rule.strip().lower() for rules in _several(self.allow) for rule in rules.split(",")}
@@ -66,6 +71,11 @@ class Reading:
         for rule in self.allow:
             _check("allow", rule, (*RULES, "all"))
         _check("ploidy", self.ploidy, PLOIDIES)
+        object.__setattr__(
+            self, "field", {name.lower(): name for name in FIELDS}.get(str(self.field).lower(), self.field)
+        )
+        _check("field", self.field, FIELDS)
+        check_number("read_error", self.read_error, 1e-6, 0.25)
         _check("dates", self.dates, (*ERAS, None))
         _check("chromosomes", self.chromosomes, CHROMOSOMES)
         if not (self.autosomes is None or (isinstance(self.autosomes, Integral) and self.autosomes > 0)):
@@ -94,7 +104,7 @@ class Reading:
     def recorded(self) -> dict[str, Any]:
         """The options that a store records, as text or None. What files choose is in the input's fingerprint too."""
         lists = ("allow", "regions", "exclude_regions", "covariates")
-        values = ("where", "transversions", "chromosomes", *TIME_KEYWORDS, "pcs")
+        values = ("where", "transversions", "chromosomes", *TIME_KEYWORDS, "pcs", *FIELD_KEYWORDS)
         shown = {name: ",".join(map(str, getattr(self, name))) for name in lists}
         shown |= {name: str(getattr(self, name)) for name in values}
         given = {name: text if self._given(name) else None for name, text in shown.items()}

@@ -4,10 +4,12 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from ..deploy.errors import InputError
 from .chromosomes import bare, kinds, two_copies
 from .cohort import Cohort
+from .likelihoods import from_stored, linear
 from .store import GenotypeStore
 
 
@@ -18,6 +20,7 @@ class Snp(NamedTuple):
     other_allele: str
     effect_allele: str
     samples: pd.DataFrame  # id, date_bp, lat, lon, ploidy, n (alleles called) and count (of the effect allele)
+    likelihoods: NDArray  # [sample, number of effect alleles]; NaN where the call is all there is
 
 
 def _find(store: GenotypeStore, name: str) -> int:
@@ -44,4 +47,7 @@ def read_snp(cohort: Cohort, name: str) -> Snp:
     other, effect = np.where(diploid, [other, effect], [other > 0, effect > 0] & ((other == 0) | (effect == 0)))
     place = {x: table.numbers(x, optional=True) if x in table else np.nan for x in ("date_bp", "lat", "lon")}
     samples = {"id": cohort.samples.ids, **place, "ploidy": 1 + diploid, "n": other + effect, "count": effect}
-    return Snp(contigs[contig], int(pos), id, alleles[0], alleles[1], pd.DataFrame(samples))
+    likelihoods = np.full((len(calls), 3), np.nan)
+    if store.has_likelihoods:
+        likelihoods[:] = linear(from_stored(store.take("call_GL", rows)[0, cohort.columns]), diploid).T
+    return Snp(contigs[contig], int(pos), id, alleles[0], alleles[1], pd.DataFrame(samples), likelihoods)

@@ -8,6 +8,8 @@ from typing import Any, NamedTuple
 from numpy.typing import NDArray
 
 from ..deploy.errors import InputError
+from .packed import as_calls, as_pairs
+from .reading import READ_ERROR
 
 MISSING, NO_ALLELE = -1, -2
 # As many as fit in a byte in BCF's coding. A variant with more keeps its row, with no calls.
@@ -23,6 +25,22 @@ class Batch(NamedTuple):
     alleles: NDArray  # [variant, allele], padded with ""; the reference allele is first
     calls: NDArray  # int8 [variant, sample, 2]: allele numbers, MISSING, or NO_ALLELE after a haploid call
     polyploid: NDArray  # [variant]: some call has more than two alleles, and so all are MISSING
+    likelihoods: NDArray | None = None  # float32 [variant, sample, 3]: see likelihoods.py
+
+    def take(self, rows: NDArray) -> "Batch":
+        return Batch._make(None if values is None else values[rows] for values in self)
+
+    def of_samples(self, columns: NDArray) -> "Batch":
+        likelihoods = None if self.likelihoods is None else self.likelihoods.take(columns, axis=1)
+        return self._replace(calls=as_calls(as_pairs(self.calls).take(columns, axis=1)), likelihoods=likelihoods)
+
+
+class Field(NamedTuple):
+    """Which of a file's values are read for each call."""
+
+    name: str = "GT"
+    masked: bool = False  # a call that is missing in GT is missing, whatever this field says
+    read_error: float = READ_ERROR  # for AD
 
 
 # Given ascending ranges of a segment's rows and the wanted sample columns, yields a batch for each range.
@@ -47,6 +65,11 @@ class Source(ABC):
     survey_plan: Any = None  # kept as JSON
     sexes: list[str] | None = None
     sample_table: Path | None = None  # one that comes with the genotypes
+    fields: Sequence[str] = ("GT",)  # those that it has
+    field = Field()  # the one to read, which a conversion sets
+
+    def best_field(self) -> Field:
+        return Field(self.fields[0])
 
     def content(self, columns: NDArray) -> list[Path | str]:
         """The files or digests that decide what is read for these samples."""

@@ -34,12 +34,20 @@ CALLS = {
     "variant_filter": Variable(("variants", "filters"), bool),
     "filter_id": Variable(("filters",), str, np.array(["PASS"])),
 }
+LIKELIHOODS = {
+    "call_GL": Variable(
+        ("variants", "samples", "genotypes"),
+        np.float32,
+        attrs={"description": "Genotype likelihoods, as log10"},
+        compressor=Blosc("zstd", 1, Blosc.NOSHUFFLE, 2**18),
+    )
+}
 EVIDENCE = {"block_ploidy_evidence": Variable(("blocks", "evidence", "samples"), np.int32)}
 
 
-def chunk_variants(samples: int) -> int:
-    """Variants to a chunk: up to 64 million calls, as large chunks keep the number of files down."""
-    return int(np.clip(2 ** int(np.log2(2**26 / samples)), 64, 2**14))
+def chunk_variants(samples: int, likelihoods: bool = False) -> int:
+    """Variants to a chunk: up to 64 million calls, or 4 million with likelihoods. Large chunks make for few files."""
+    return int(np.clip(2 ** int(np.log2(2 ** (22 if likelihoods else 26) / samples)), 64, 2**14))
 
 
 def by_chunk(rows: NDArray, size: int) -> list[NDArray]:
@@ -59,6 +67,10 @@ class GenotypeStore:
 
     def __contains__(self, name: str) -> bool:
         return (self.path / name).is_dir()
+
+    @property
+    def has_likelihoods(self) -> bool:
+        return "call_GL" in self
 
     @property
     def variants(self) -> int:

@@ -35,7 +35,7 @@ def _read(
     pieces = [by_chunk(own, size) for own in wanted]
     batches = read([range(piece[0], piece[-1] + 1) for piece in chain(*pieces)], columns)
     for own in pieces:
-        yield join([Batch(*(field[piece - piece[0]] for field in next(batches))) for piece in own])
+        yield join([next(batches).take(piece - piece[0]) for piece in own])
 
 
 def _restrict(segment: Segment, rows: NDArray, size: int) -> Segment:

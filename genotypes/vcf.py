@@ -6,7 +6,8 @@ which any block can be read alone; without one the file is a single stream.
 
 import logging
 from bisect import bisect_right
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from contextlib import suppress
 from functools import partial
 from itertools import islice
 from pathlib import Path
@@ -17,14 +18,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..deploy.errors import InputError
-from .packed import as_calls, as_pairs
-from .source import MOST_ALLELES, NO_ALLELE, Batch, Read, Segment, Source
+from .packed import as_pairs, is_called
+from .source import MOST_ALLELES, NO_ALLELE, Batch, Field, Read, Segment, Source
+from .vcf_fields import adds_to_calls, declared_fields, with_likelihoods
 
 log = logging.getLogger(__name__)
 
 _BGZF_END = bytes.fromhex("1f8b08040000000000ff0600424302001b0003000000000000000000")
 _LANDMARK_SPACING = 256
 _MOST_SURVEYS = 32
+# The first records, from which the field to read is chosen.
+_PEEKED_RECORDS, _PEEKED_CALLS = 1024, 2**19
 
 
 def _open(path: Path, **options: Any) -> cyvcf2.VCF:
@@ -65,15 +69,16 @@ def _survey(path: Path, contigs: Sequence[tuple[int, str | None]]) -> list[tuple
     return found
 
 
-def _batch(path: Path, records: Iterator[cyvcf2.Variant], rows: int, samples: int, alleles: int) -> Batch:
+def _calls(path: Path, records: Iterable[cyvcf2.Variant], rows: int, samples: int, alleles: int, field: str) -> Batch:
     # BCF's codes, 2 (allele + 1) + phased, take a quarter of the time of cyvcf2's decoded ones.
     absent = 2 * (NO_ALLELE + 1)
     calls = np.full((rows, samples, 2), absent, np.int8)
     sites, letters, polyploid = [], np.full((rows, alleles), "", object), np.zeros(rows, bool)
     for row, record in enumerate(islice(records, rows)):
-        if "GT" not in record.FORMAT:
-            raise InputError(f"{path} is truncated, or has no GT field, at {record.CHROM}:{record.POS}")
-        genotypes, own = record.format("GT", int), [record.REF, *record.ALT]
+        present, own = record.FORMAT, [record.REF, *record.ALT]
+        if "GT" not in present and field not in present:
+            raise InputError(f"{path} is truncated, or has no {field} field, at {record.CHROM}:{record.POS}")
+        genotypes = record.format("GT", int) if "GT" in present else np.zeros((samples, 2), np.int8)
         # A call that is shorter than the record's longest is padded with a large negative number.
         if genotypes.shape[1] > 2:
             polyploid[row], genotypes = (genotypes[:, 2:] > 1).any(), genotypes[:, :2]
@@ -94,19 +99,31 @@ def _batch(path: Path, records: Iterator[cyvcf2.Variant], rows: int, samples: in
 
 
 def _read(
-    path: Path, contig: str | None, alleles: int, landmark: Sequence[int], ranges: Sequence[range], columns: NDArray
+    path: Path,
+    contig: str | None,
+    alleles: int,
+    field: Field,
+    landmark: Sequence[int],
+    ranges: Sequence[range],
+    columns: NDArray,
 ) -> Iterator[Batch]:
     vcf, (row, position) = _open(path), landmark
     # htslib skips the other samples' text, but keeps the file's order.
     ordered, ids = np.sort(columns), vcf.samples
-    if len(columns) < len(ids) and not any("," in name or name.startswith("^") or name == "-" for name in ids):
+    can_name = not any("," in name or name.startswith("^") or name == "-" for name in ids)
+    # GP's prior may be found from the samples, and must not depend on which are chosen.
+    if len(columns) < len(ids) and can_name and field.name != "GP":
         vcf.set_samples([ids[column] for column in ordered])
         columns = np.searchsorted(ordered, columns)
     records, samples = _records(path, vcf, contig, position), len(vcf.samples)
     for rows in ranges:
-        batch = _batch(path, islice(records, rows.start - row, None), len(rows), samples, alleles)
-        row = rows.stop
-        yield batch._replace(calls=as_calls(as_pairs(batch.calls).take(columns, axis=1)))
+        own, row = islice(records, rows.start - row, rows.stop - row), rows.stop
+        if field.name == "GT":
+            batch = _calls(path, own, len(rows), samples, alleles, field.name)
+        else:
+            batch = _calls(path, kept := list(own), len(rows), samples, alleles, field.name)
+            batch = with_likelihoods(path, batch, kept, field)
+        yield batch.of_samples(columns)
 
 
 class Vcf(Source):
@@ -121,11 +138,29 @@ class Vcf(Source):
         self.sample_ids: list[str] = vcf.samples
         if not self.sample_ids:
             raise InputError(f"{path} has no samples")
+        self.fields = [*declared_fields(vcf), "GT"]
         indexes = [index for suffix in (".csi", ".tbi") if (index := Path(f"{path}{suffix}")).exists()]
         fresh = all(index.stat().st_mtime >= path.stat().st_mtime for index in indexes)
         if not fresh:
             log.info("%s is older than its VCF, so one worker will read the whole file", indexes[0].name)
         self.survey_plan = vcf.seqnames if blocked and indexes and fresh else [None]
+
+    def best_field(self) -> Field:
+        """The best that the first records have, unless they have calls to which it adds next to nothing."""
+        if self.fields == ["GT"]:
+            return Field()
+        path, samples = self.files[0], len(self.sample_ids)
+        records = list(islice(_records(path, _open(path)), max(16, min(_PEEKED_RECORDS, _PEEKED_CALLS // samples))))
+        for name in self.fields[:-1]:
+            if own := [record for record in records if name in record.FORMAT]:
+                batch = _calls(path, own, len(own), samples, MOST_ALLELES, name)
+                if not is_called(as_pairs(batch.calls)).any():
+                    return Field(name)
+                # A field that is not as the specification says must not stand in the way of the calls.
+                with suppress(InputError):
+                    field = Field(name, masked=True)
+                    return field if adds_to_calls(with_likelihoods(path, batch, own, field)) else Field()
+        return Field()
 
     def surveys(self, plan: list[str | None]) -> list[Callable[[], Any]]:
         contigs, count = list(enumerate(plan)), min(len(plan), _MOST_SURVEYS)
@@ -137,6 +172,6 @@ class Vcf(Source):
     def _segment(self, contig: str | None, length: int, names: list[str], alleles: int, marks: list) -> Segment:
         def reader(span: range) -> Read:
             landmark = marks[bisect_right(marks, span.start, key=lambda mark: mark[0]) - 1]
-            return partial(_read, self.files[0], contig, alleles, landmark)
+            return partial(_read, self.files[0], contig, alleles, self.field, landmark)
 
         return Segment(length, names, alleles, contig is not None, reader)

@@ -14,6 +14,7 @@ from ..genotypes.site_choice import NOT_AUTOSOMAL, NOT_TRANSVERSION, SiteChoice
 from ..genotypes.store import GenotypeStore, Rows
 from .alleles import count_alleles, sample_alleles
 from .covariate_sums import CovariateSums, covariate_sums
+from .expected_alleles import expected_alleles
 
 MULTIALLELIC, POLYPLOID = "multiallelic", "polyploid"
 
@@ -81,11 +82,27 @@ class Members(NamedTuple):
 
     columns: NDArray  # ascending
     place: NDArray  # of its generation among the sampled ones
-    generations: int
+    generations: NDArray  # the sampled ones
     diploid: NDArray  # on the autosomes
     sex: NDArray
     shotgun: NDArray
     covariates: NDArray | None = None  # [sample, covariate]
+
+
+def _through_samples(
+    calls: NDArray, stored: NDArray | None, diploid: NDArray, place: NDArray, generations: NDArray, x: NDArray | None
+) -> Iterator[Counts]:
+    """Counts of some SNPs at a time, by way of each sample's alleles, which likelihoods and covariates need."""
+    order = np.argsort(place, kind="stable")
+    edges, step = np.searchsorted(place[order], range(len(generations) + 1)), min(2**10, 2**23 // len(place))
+    for start in range(0, len(calls), step):
+        n, d = sample_alleles(calls[(rows := slice(start, start + step))], diploid, order)
+        if stored is not None:
+            n, d = expected_alleles(stored[rows].take(order, axis=1), n, d, diploid[order], edges, generations)
+        kind = np.int32 if stored is None else np.float32
+        sizes, counts = (np.array([y[a:b].sum(axis=0, dtype=kind) for a, b in pairwise(edges)]).T for y in (n, d))
+        missing = (n == 0).sum(axis=0, dtype=np.int32) / len(n)
+        yield Counts(sizes, counts, missing, None if x is None else covariate_sums(n, d, x[order], edges))
 
 
 def _joined(pieces: Sequence[Counts]) -> Counts:
@@ -121,41 +138,37 @@ class GenotypeBlock:
         ids[unnamed] = [f"{contigs[contig[row]]}:{pos[row]}:{other[row]}:{effect[row]}" for row in unnamed]
         return judged_sites(self.choice, contigs, contig, pos, ids, other, effect, **faults)
 
-    def _calls(self, columns: NDArray) -> Iterator[tuple[str, NDArray]]:
-        """These samples' calls, in runs of variants that are on one kind of chromosome."""
-        kind = kinds(self.store.read("contig_id"), self.choice.autosomes)
-        for span, own in self.store.pieces(self.rows):
-            calls, found = next(self.store.chunks("call_genotype", span))[own], self.store.read("variant_contig", span)
+    def _runs(self, columns: NDArray) -> Iterator[tuple[str, NDArray, NDArray | None]]:
+        """These samples' calls and any likelihoods, in runs of variants that are on one kind of chromosome."""
+        store = self.store
+        kind = kinds(store.read("contig_id"), self.choice.autosomes)
+        for span, own in store.pieces(self.rows):
+            calls, found = next(store.chunks("call_genotype", span))[own], store.read("variant_contig", span)
+            stored = next(store.chunks("call_GL", span))[own] if store.has_likelihoods else None
             if len(columns) < calls.shape[1]:
                 calls = as_calls(as_pairs(calls).take(columns, axis=1))
+                stored = None if stored is None else stored.take(columns, axis=1)
             starts = np.flatnonzero((own_kind := kind[found[own]])[1:] != own_kind[:-1]) + 1
-            yield from zip(own_kind[[0, *starts]], np.split(calls, starts), strict=True)
+            for start, stop in pairwise([0, *starts, len(calls)]):
+                yield own_kind[start], calls[start:stop], None if stored is None else stored[start:stop]
 
     def _count(self, place: NDArray, covariates: NDArray | None = None) -> Counts:
         """With these places for the members, or -1 to leave one out."""
         members, used = self.members, place >= 0
-        place, pieces = place[used], []
-        order = np.argsort(place, kind="stable")
-        edges, step = np.searchsorted(place[order], range(members.generations + 1)), min(2**10, 2**23 // len(place))
-        for kind, calls in self._calls(members.columns[used]):
+        pieces: list[Counts] = []
+        for kind, calls, stored in self._runs(members.columns[used]):
             diploid = (members.diploid & two_copies(kind, members.sex))[used]
-            if covariates is None:
-                n, d, called = count_alleles(calls, diploid, place, members.generations)
-                pieces.append(Counts(n, d, (len(place) - called) / len(place)))
-                continue
-            for start in range(0, len(calls), step):
-                n, d = sample_alleles(calls[start : start + step], diploid, order)
-                sizes, counts = (
-                    np.array([x[a:b].sum(axis=0, dtype=np.int32) for a, b in pairwise(edges)]).T for x in (n, d)
-                )
-                sums = covariate_sums(n, d, covariates[order], edges)
-                pieces.append(Counts(sizes, counts, (n == 0).sum(axis=0, dtype=np.int32) / len(n), sums))
+            if covariates is None and stored is None:
+                n, d, called = count_alleles(calls, diploid, place[used], len(members.generations))
+                pieces.append(Counts(n, d, (len(diploid) - called) / len(diploid)))
+            else:
+                pieces += _through_samples(calls, stored, diploid, place[used], members.generations, covariates)
         return _joined(pieces)
 
     def calls_by_sample(self) -> NDArray:
         """How many of the variants each member has a call at."""
         return np.sum(
-            [is_called(as_pairs(calls)).sum(axis=0) for _, calls in self._calls(self.members.columns)], axis=0
+            [is_called(as_pairs(calls)).sum(axis=0) for _, calls, _ in self._runs(self.members.columns)], axis=0
         )
 
     def counts(self) -> Counts:

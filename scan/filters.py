@@ -33,7 +33,7 @@ def filter_status(sites: Sites, counts: Counts, generations: NDArray, options: O
     failed = {
         "low_maf": (n > 0) & (np.minimum(d, n - d) / np.maximum(n, 1) < options.min_maf),
         "high_missing": (n == 0) | (counts.missing > options.max_missing),
-        "monomorphic_ancient": (ancient_d == 0) | (ancient_d == ancient_n),
+        "monomorphic_ancient": np.minimum(ancient_d, ancient_n - ancient_d) < 0.5,
         "one_generation": is_one_generation(counts),
     }
     return np.where(sites.excluded == "", first_failed(failed, OK), sites.excluded)

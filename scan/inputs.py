@@ -12,7 +12,7 @@ from ..deploy import Cluster, InputError, fingerprint
 from ..genotypes.cohort import Cohort, Genotypes, holds_genotypes
 from ..genotypes.covariates import Covariates, read_covariates, whiten
 from ..genotypes.formats import SUFFIXES
-from ..genotypes.reading import COVARIATE_KEYWORDS, SAMPLE_KEYWORDS, Reading
+from ..genotypes.reading import COVARIATE_KEYWORDS, FIELD_KEYWORDS, SAMPLE_KEYWORDS, Reading
 from ..genotypes.site_choice import SiteChoice
 from .count_files import read_counts
 from .counts import CountBlock, GenotypeBlock, Members
@@ -51,7 +51,7 @@ def _from_genotypes(genotypes: Genotypes, reading: Reading, generation_time: flo
         cohort = genotypes.open(cluster, folder)
         date_bp = cohort.samples.date_bp
         place = np.searchsorted(-generations, -to_generations(date_bp, generation_time)).astype(np.int32)
-        members = Members(cohort.columns, place, len(generations), cohort.diploid, cohort.sex, cohort.shotgun)
+        members = Members(cohort.columns, place, generations, cohort.diploid, cohort.sex, cohort.shotgun)
         columns, notes = read_covariates(cohort.samples, reading.covariates), []
         if reading.pcs:
             given = members._replace(covariates=whiten(columns, date_bp).values)
@@ -62,21 +62,30 @@ def _from_genotypes(genotypes: Genotypes, reading: Reading, generation_time: flo
         if covariates:
             members = members._replace(covariates=covariates.values)
             notes.append(covariates.describe())
-        described = cohort.describe() | ({"notes": notes} if notes else {})
         chosen, choice = cohort.rows(), replace(cohort.sites, regions={}, excluded_regions={}, snps=None)
 
         def block(rows: slice) -> GenotypeBlock:
             return GenotypeBlock(cohort.store, chosen[rows], members, choice)
 
-        not_chosen = cohort.store.variants - len(chosen)
-        return Blocks(len(chosen), block, described, date_bp, cohort, not_chosen, cohort.samples.date_sd, covariates)
+        return Blocks(
+            len(chosen),
+            block,
+            cohort.describe(*notes),
+            date_bp,
+            cohort,
+            not_chosen=cohort.store.variants - len(chosen),
+            date_sd=cohort.samples.date_sd,
+            covariates=covariates,
+            fractional=cohort.store.has_likelihoods,
+        )
 
     return Input(genotypes.fingerprint, generations, open_blocks)
 
 
 def _from_counts(path: Path, reading: Reading, generation_time: float) -> Input:
     reading.refuse(
-        (*SAMPLE_KEYWORDS, *COVARIATE_KEYWORDS), f"is for genotypes ({SUFFIXES}), and {path.name} is read as counts"
+        (*SAMPLE_KEYWORDS, *FIELD_KEYWORDS, *COVARIATE_KEYWORDS),
+        f"is for genotypes ({SUFFIXES}), and {path.name} is read as counts",
     )
     choice = SiteChoice.of(reading)
     table = read_counts(path, reading, choice, generation_time)

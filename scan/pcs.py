@@ -70,6 +70,13 @@ def _standard(values: NDArray) -> NDArray:
     return (values - values.mean(axis=0)) / np.maximum(values.std(axis=0), 1e-30)
 
 
+def _by_period(members: Members) -> Members:
+    """With each sample moved to the oldest generation of its period. The youngest generation is one of its own."""
+    times = members.generations - members.generations[-1]
+    _, first, period = np.unique(-np.ceil(_PERIODS * times / times[0]), return_index=True, return_inverse=True)
+    return members._replace(place=period[members.place], generations=members.generations[first])
+
+
 def screen(sums: Sequence[dict], given: int) -> tuple[NDArray, NDArray]:
     """The signal of each direction among the components, and the weights [component, axis] of those that have some.
 
@@ -99,9 +106,7 @@ def _run(cluster: Cluster, output: Output, cohort: Cohort, members: Members, cou
         total[used].sum(0, float) / (weight[used].sum(0) + _PRIOR_WEIGHT)[:, None] for used in (~_HELD_OUT, _PARTS)
     )
     scale = np.maximum(trained.std(axis=0), 1e-30)
-    dates = np.maximum(cohort.samples.date_bp, 0)
-    periods, place = np.unique(np.ceil(_PERIODS * (dates - dates.min()) / np.ptp(dates)), return_inverse=True)
-    members = members._replace(place=place, generations=len(periods), covariates=np.c_[given, _standard(trained)])
+    members = _by_period(members)._replace(covariates=np.c_[given, _standard(trained)])
     tested = (evenly(parts[part], _MOST_TESTED_SNPS) for part in _PARTS[_HELD_OUT])
     tests = [partial(signal_block, GenotypeBlock(cohort.store, rows, members, cohort.sites)) for rows in tested]
     signal, weights = screen(run_stage(cluster, output, "screen", block_tasks(tests)), given.shape[1])

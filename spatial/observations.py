@@ -1,5 +1,6 @@
 """Users' tables and genotype stores, as one table of observations."""
 
+import logging
 from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
@@ -18,11 +19,13 @@ from ..genotypes.delimited import plain_name
 from ..genotypes.formats import is_genotype_file
 from ..genotypes.reading import SAMPLE_KEYWORDS, Reading
 from ..genotypes.sample_table import read_sample_table
-from ..genotypes.snp import read_snp
+from ..genotypes.snp import Snp, read_snp
 from ..genotypes.tables import Table, find_table
 from . import evidence
 from .likelihood import Kind
 from .options import MOST_OBSERVATIONS, Coding
+
+log = logging.getLogger(__name__)
 
 _PLACE, _NO_CALL = ("lat", "lon", "date_bp"), "no call"
 
@@ -85,6 +88,16 @@ def _together(parts: Sequence[Found]) -> Found:
     )
 
 
+def _as_evidence(snp: Snp, flipped: bool) -> pd.DataFrame:
+    """A row for each sample that has data: its likelihoods if there are any, or else its call."""
+    rows, is_call = snp.samples, np.isnan(snp.likelihoods[:, 0])
+    count = rows["n"] - rows["count"] if flipped else rows["count"]
+    aa, ad, dd = np.nan_to_num(snp.likelihoods, nan=1).T[:: -1 if flipped else 1]
+    kind = np.where(is_call, Kind.CALL, Kind.LIKELIHOODS)
+    rows = rows.assign(kind=kind, n=rows["n"] * is_call, count=count * is_call, aa=aa, ad=ad, dd=dd)
+    return rows.loc[(rows["n"] > 0) | (aa != ad) | (ad != dd), [*evidence.COLUMNS, *_PLACE]].astype(float)
+
+
 def _from_store(path: Path, reading: Reading, coding: Coding, cluster: Cluster) -> Found:
     if not path.is_dir():
         raise InputError(f"{path} holds genotypes; make a store of them first, with paleosweep convert")
@@ -92,16 +105,15 @@ def _from_store(path: Path, reading: Reading, coding: Coding, cluster: Cluster) 
         raise InputError(f"{path} holds many SNPs; choose one with --snp")
     cohort = Genotypes([path], reading).open(cluster, path)
     snp = read_snp(cohort, coding.snp)
-    rows, alleles = snp.samples, [snp.effect_allele.upper(), snp.other_allele.upper()]
+    alleles = [snp.effect_allele.upper(), snp.other_allele.upper()]
     if (derived := (coding.derived_allele or "").upper()) not in alleles:
         raise InputError(f"--derived-allele must say which allele of {coding.snp} is new: {' or '.join(alleles)}")
-    if rows["lat"].isna().all():
+    if snp.samples["lat"].isna().all():
         raise InputError(f"{path} has no places for its samples; give --samples, a table with lat and lon")
-    count = rows["count"] if derived == alleles[0] else rows["n"] - rows["count"]
-    rows = rows.assign(kind=Kind.CALL, count=count, aa=1, ad=1, dd=1)[[*evidence.COLUMNS, *_PLACE]].astype(float)
-    return Found(
-        rows[rows["n"] > 0], Counter(cohort.samples.dropped) + Counter({_NO_CALL: int((rows["n"] == 0).sum())})
-    )
+    rows = _as_evidence(snp, flipped=derived != alleles[0])
+    for note in cohort.notes:
+        log.info("%s", note)
+    return Found(rows, Counter(cohort.samples.dropped) + Counter({_NO_CALL: len(snp.samples) - len(rows)}))
 
 
 def read_observations(paths: Sequence[Path], reading: Reading, coding: Coding, cluster: Cluster) -> Found:

@@ -9,6 +9,8 @@ import pandas as pd
 import zarr
 
 FORMATS = ["vcf", "bed", "text", "geno", "tgeno"]
+_FIELDS = {"GT": "Number=1,Type=String", "PL": "Number=G,Type=Integer", "AD": "Number=R,Type=Integer"}
+_FIELDS |= {"GL": "Number=G,Type=Float", "GP": "Number=G,Type=Float", "DS": "Number=A,Type=Float"}
 _CALLS = np.array([[0, 0], [0, 1], [1, 1], [-1, -1]])
 
 
@@ -29,13 +31,14 @@ def sample_ids(count):
     return [f"S{number}" for number in range(count)]
 
 
-def write_vcf(path, sites, ids, calls):
-    """`calls` are GT strings."""
+def write_vcf(path, sites, ids, calls, fields="GT", info="."):
+    """`calls` are the samples' cells, which hold these fields."""
     lines = ["##fileformat=VCFv4.2", *(f"##contig=<ID={name}>" for name in dict.fromkeys(sites.chrom))]
-    lines.append('##FORMAT=<ID=GT,Number=1,Type=String,Description="Genotype">')
+    lines.append('##INFO=<ID=RAF,Number=A,Type=Float,Description="In the panel">')
+    lines += [f'##FORMAT=<ID={name},{_FIELDS[name]},Description="{name}">' for name in fields.split(":")]
     lines.append("\t".join(["#CHROM\tPOS\tID\tREF\tALT\tQUAL\tFILTER\tINFO\tFORMAT", *ids]))
     for site, row in zip(sites.itertuples(), calls, strict=True):
-        lines.append("\t".join([site.chrom, str(site.pos), site.id, site.ref, site.alt, ".\t.\t.\tGT", *row]))
+        lines.append("\t".join([site.chrom, str(site.pos), site.id, site.ref, site.alt, ".\t.", info, fields, *row]))
     path.write_text("\n".join(lines) + "\n")
     return path
 
