@@ -1,20 +1,14 @@
 """Allele counts per generation, a block of SNPs at a time: the form that every input takes on a worker."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import pairwise
 from typing import NamedTuple, Protocol
 
 import numpy as np
 from numpy.typing import NDArray
 
-from ..genotypes.chromosomes import kinds, two_copies
-from ..genotypes.packed import as_calls, as_pairs, is_called
 from ..genotypes.site_choice import NOT_AUTOSOMAL, NOT_TRANSVERSION, SiteChoice
-from ..genotypes.store import GenotypeStore, Rows
-from .alleles import count_alleles, sample_alleles
-from .covariate_sums import CovariateSums, covariate_sums
-from .expected_alleles import expected_alleles
+from .covariate_sums import CovariateSums
 
 MULTIALLELIC, POLYPLOID = "multiallelic", "polyploid"
 
@@ -75,112 +69,6 @@ class CountBlock(Protocol):
 
     def shotgun_counts(self) -> Counts | None:
         """The counts of shotgun samples alone, if there are both those and capture samples."""
-
-
-class Members(NamedTuple):
-    """The samples of a store that a scan uses. The arrays have an entry for each."""
-
-    columns: NDArray  # ascending
-    place: NDArray  # of its generation among the sampled ones
-    generations: NDArray  # the sampled ones
-    diploid: NDArray  # on the autosomes
-    sex: NDArray
-    shotgun: NDArray
-    covariates: NDArray | None = None  # [sample, covariate]
-
-
-def _through_samples(
-    calls: NDArray, stored: NDArray | None, diploid: NDArray, place: NDArray, generations: NDArray, x: NDArray | None
-) -> Iterator[Counts]:
-    """Counts of some SNPs at a time, by way of each sample's alleles, which likelihoods and covariates need."""
-    order = np.argsort(place, kind="stable")
-    edges, step = np.searchsorted(place[order], range(len(generations) + 1)), min(2**10, 2**23 // len(place))
-    for start in range(0, len(calls), step):
-        n, d = sample_alleles(calls[(rows := slice(start, start + step))], diploid, order)
-        if stored is not None:
-            n, d = expected_alleles(stored[rows].take(order, axis=1), n, d, diploid[order], edges, generations)
-        kind = np.int32 if stored is None else np.float32
-        sizes, counts = (np.array([y[a:b].sum(axis=0, dtype=kind) for a, b in pairwise(edges)]).T for y in (n, d))
-        missing = (n == 0).sum(axis=0, dtype=np.int32) / len(n)
-        yield Counts(sizes, counts, missing, None if x is None else covariate_sums(n, d, x[order], edges))
-
-
-def _joined(pieces: Sequence[Counts]) -> Counts:
-    n, d, missing, sums = zip(*pieces, strict=True)
-    covariates = CovariateSums(*map(_stacked, zip(*sums, strict=True))) if sums[0] else None
-    return Counts(_stacked(n), _stacked(d), _stacked(missing), covariates)
-
-
-def _stacked(parts: Sequence[NDArray]) -> NDArray:
-    """Joined in C order, whatever their own."""
-    return np.concatenate(parts, out=np.empty((sum(map(len, parts)), *parts[0].shape[1:]), parts[0].dtype))
-
-
-@dataclass(frozen=True)
-class GenotypeBlock:
-    store: GenotypeStore
-    rows: Rows
-    members: Members
-    choice: SiteChoice
-
-    def sites(self) -> Sites:
-        self.store.verify(self.rows)
-        contigs = self.store.read("contig_id")
-        contig, pos, ids, alleles = (
-            self.store.take(f"variant_{name}", self.rows) for name in ("contig", "position", "id", "allele")
-        )
-        faults = {MULTIALLELIC: (many := (alleles[:, 2:] != "").any(axis=1))}
-        if "variant_polyploid" in self.store:
-            faults[POLYPLOID] = self.store.take("variant_polyploid", self.rows)
-        other, effect = alleles[:, 0], alleles[:, 1].copy()
-        effect[many] = [",".join(filter(None, row)) for row in alleles[many, 1:]]
-        unnamed = np.flatnonzero(ids == ".")
-        ids[unnamed] = [f"{contigs[contig[row]]}:{pos[row]}:{other[row]}:{effect[row]}" for row in unnamed]
-        return judged_sites(self.choice, contigs, contig, pos, ids, other, effect, **faults)
-
-    def _runs(self, columns: NDArray) -> Iterator[tuple[str, NDArray, NDArray | None]]:
-        """These samples' calls and any likelihoods, in runs of variants that are on one kind of chromosome."""
-        store = self.store
-        kind = kinds(store.read("contig_id"), self.choice.autosomes)
-        for span, own in store.pieces(self.rows):
-            calls, found = next(store.chunks("call_genotype", span))[own], store.read("variant_contig", span)
-            stored = next(store.chunks("call_GL", span))[own] if store.has_likelihoods else None
-            if len(columns) < calls.shape[1]:
-                calls = as_calls(as_pairs(calls).take(columns, axis=1))
-                stored = None if stored is None else stored.take(columns, axis=1)
-            starts = np.flatnonzero((own_kind := kind[found[own]])[1:] != own_kind[:-1]) + 1
-            for start, stop in pairwise([0, *starts, len(calls)]):
-                yield own_kind[start], calls[start:stop], None if stored is None else stored[start:stop]
-
-    def _count(self, place: NDArray, covariates: NDArray | None = None) -> Counts:
-        """With these places for the members, or -1 to leave one out."""
-        members, used = self.members, place >= 0
-        pieces: list[Counts] = []
-        for kind, calls, stored in self._runs(members.columns[used]):
-            diploid = (members.diploid & two_copies(kind, members.sex))[used]
-            if covariates is None and stored is None:
-                n, d, called = count_alleles(calls, diploid, place[used], len(members.generations))
-                pieces.append(Counts(n, d, (len(diploid) - called) / len(diploid)))
-            else:
-                pieces += _through_samples(calls, stored, diploid, place[used], members.generations, covariates)
-        return _joined(pieces)
-
-    def calls_by_sample(self) -> NDArray:
-        """How many of the variants each member has a call at."""
-        return np.sum(
-            [is_called(as_pairs(calls)).sum(axis=0) for _, calls, _ in self._runs(self.members.columns)], axis=0
-        )
-
-    def counts(self) -> Counts:
-        return self._count(self.members.place, self.members.covariates)
-
-    def shuffled(self, seed: tuple[int, ...]) -> Counts:
-        # One shuffle for the whole genome, as in the paper, so that linkage is kept. A sample keeps its covariates.
-        return self._count(np.random.default_rng(seed).permutation(self.members.place), self.members.covariates)
-
-    def shotgun_counts(self) -> Counts | None:
-        shotgun = self.members.shotgun
-        return self._count(np.where(shotgun, self.members.place, -1)) if shotgun.any() and not shotgun.all() else None
 
 
 @dataclass(frozen=True)

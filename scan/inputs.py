@@ -15,7 +15,8 @@ from ..genotypes.formats import SUFFIXES
 from ..genotypes.reading import COVARIATE_KEYWORDS, FIELD_KEYWORDS, SAMPLE_KEYWORDS, Reading
 from ..genotypes.site_choice import SiteChoice
 from .count_files import read_counts
-from .counts import CountBlock, GenotypeBlock, Members
+from .counts import CountBlock
+from .genotype_block import GenotypeBlock, Members
 from .options import Options
 from .pcs import find_axes
 from .timeline import sampled_generations, to_generations

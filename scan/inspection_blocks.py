@@ -7,8 +7,9 @@ from numpy.typing import NDArray
 
 from ..deploy import Block, Variable
 from .blocks import fit_counts
-from .counts import CountBlock, GenotypeBlock
+from .counts import CountBlock
 from .filters import OK, filter_status
+from .genotype_block import GenotypeBlock
 from .options import Options
 from .store import Model
 
@@ -25,7 +26,7 @@ def tally_block(source: CountBlock, generations: NDArray, options: Options) -> B
         "alleles": counts.sample_size[status == OK].sum(axis=0).tolist(),
         "calls": source.calls_by_sample().tolist() if isinstance(source, GenotypeBlock) else [],
     }
-    found = {"n": n, "freq": d / np.where(n, n, np.nan), "missing": counts.missing, "status": status}
+    found = {"n": np.rint(n), "freq": d / np.where(n, n, np.nan), "missing": counts.missing, "status": status}
     return Block({"chrom": sites.chrom, "pos": sites.pos, "id": sites.id, **found}, result)
 
 

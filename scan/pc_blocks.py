@@ -6,7 +6,7 @@ from numpy.typing import NDArray
 from ..deploy import Block, InputError
 from ..genotypes.dosages import LEAST_MAF, Dosages
 from ..genotypes.pca import decompose, project
-from .counts import GenotypeBlock
+from .genotype_block import GenotypeBlock
 
 # With fewer, components are haplotypes and noise rather than ancestry.
 FEWEST_SNPS = 1000

@@ -18,7 +18,7 @@ from ..deploy import Cluster, Output, Variable, block_tasks, claim, read_finishe
 from ..deploy.chunks import read_rows
 from ..genotypes.cohort import Cohort
 from ..genotypes.dosages import MOST_CALLS, Dosages, evenly
-from .counts import GenotypeBlock, Members
+from .genotype_block import GenotypeBlock, Members
 from .pc_blocks import FEWEST_SNPS, first_block, project_block, signal_block, too_few_snps
 
 KIND = "components"
