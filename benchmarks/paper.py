@@ -52,14 +52,13 @@ def draw(settings: dict[str, dict[str, xarray.Dataset]], path: Path) -> None:
     figure.savefig(path)
 
 
-def sampling(replicates: int, best: dict[str, xarray.Dataset], path: Path) -> None:
+def sampling(replicates: int, path: Path) -> None:
     rows = []
     for name, every, size in ((x, y, z) for x in TRAJECTORIES for y in (1, 5, 10, 20, 50) for z in (10, 100, 1000)):
-        smoothing = [best[name].attrs["recommended"]]
-        found = fitted(name, replicates, sample_every=every, sample_size=size, log10_lambda=smoothing)
-        rows.append((name, size, every, found["rmse"].item()))
+        found = fitted(name, replicates, sample_every=every, sample_size=size)
+        rows.append((name, size, every, found["rmse"].min().item()))
     table = pd.DataFrame(rows, columns=["s", "alleles", "every", "rmse"]).pivot(index=["s", "alleles"], columns="every")
-    show("S4: RMS error, by alleles in a sample and generations between samples", table["rmse"].reset_index())
+    show("S4: RMS error at the best lambda, by alleles in a sample and generations between samples", table["rmse"].reset_index())
     figure = Figure(figsize=(11, 3.5), layout="constrained")
     for name, axis in zip(TRAJECTORIES, figure.subplots(1, 3), strict=True):
         errors = table["rmse"].loc[name].T
@@ -90,7 +89,7 @@ def main(replicates: int, out: Path) -> None:
             best = found.sel(log10_lambda=found.attrs["recommended"])
             rows.append((figure, setting, name, *(best[x].item() for x in ("log10_lambda", *MEASURES))))
     show("Error at the best lambda", pd.DataFrame(rows, columns=["figure", "setting", "s", "log10 lambda", *MEASURES]))
-    sampling(replicates, next(iter(results["S1"].values())), out / "figure_S4.png")
+    sampling(replicates, out / "figure_S4.png")
     print(f"\n{replicates:,} replicates in {time.perf_counter() - start:.0f} s. The figures are in {out}")
 
 
