@@ -24,6 +24,14 @@ class Mixture(NamedTuple):
     log_weight: Array
 
 
+class Regression(NamedTuple):
+    """How K covariates move through time, and what comparisons within generations say of the loadings on them."""
+
+    change: Array  # [T - 1, K, SNP]: in their mean over the called samples
+    estimate: Array  # [K, SNP]: in frequency for each unit of a covariate
+    precision: Array  # [K, K, SNP]
+
+
 class Series(NamedTuple):
     """Allele counts over T generations, and the population that they came from."""
 
@@ -31,6 +39,8 @@ class Series(NamedTuple):
     allele_count: Array  # [T, SNP]
     chromosomes: Array  # [T - 1]: 2N of the generation that each transition leads to
     sampled: Array  # the generations in which any SNP may have a sample
+    regression: Regression | None = None
+    dominance: Array | None = None  # [SNP]: h, where the fitnesses are 1, 1 + hs and 1 + s. Otherwise it is 1/2
 
 
 class Filtered(NamedTuple):
@@ -40,6 +50,8 @@ class Filtered(NamedTuple):
     a: Array  # [T, component, SNP]
     b: Array
     segregating: Array  # the posterior probability of this component, neither lost nor fixed yet
+    # With covariates: a and b [T - 1, component, SNP] after each transition, and the shift [T - 1, SNP] that follows.
+    unshifted: tuple[Array, Array, Array] | None = None
 
 
 def _stirling_remainder(x: Array) -> Array:
@@ -65,7 +77,13 @@ def log_beta_binomial(a: Array, b: Array, n: Array, d: Array) -> Array:
     return prior + sample + 0.5 * jnp.log(c / (c + n)) + remainder
 
 
-def moments(a: Array, b: Array, s: Array, chromosomes: Array) -> tuple[Array, Array, Array]:
+def dominance_terms(a: Array, b: Array, s: Array, dominance: Array) -> tuple[Array, Array]:
+    """What dominance multiplies s by under Beta(a, b), and how much further it stretches the distribution."""
+    c, recessiveness = a + b, 1 - 2 * dominance
+    return 1 + recessiveness * (a - b) / (c + 2), 1 + s * recessiveness * a * b / (c * (c + 1))
+
+
+def moments(a: Array, b: Array, s: Array, chromosomes: Array, stretch: Array | int = 1) -> tuple[Array, Array, Array]:
     """E f, E(1 - f) and Var f, one Wright-Fisher generation after Beta(a, b) (equations 8-10)."""
     c = a + b
     p, q = a * (1 / c), b * (1 / c)
@@ -73,7 +91,7 @@ def moments(a: Array, b: Array, s: Array, chromosomes: Array) -> tuple[Array, Ar
     heterozygosity = variance * c
     skew = s / 2 * (q - p)
     tilt = skew * (c / (c + 2))
-    variance = variance * (1 + tilt * (2 + skew)) + heterozygosity * (1 + tilt) * (1 / chromosomes)
+    variance = variance * (1 + tilt * (2 + skew)) * stretch**2 + heterozygosity * (1 + tilt) * (1 / chromosomes)
     return p + s / 2 * heterozygosity, q - s / 2 * heterozygosity, variance
 
 
@@ -86,9 +104,15 @@ def _log_loss(a: Array, b: Array, draws: Array) -> Array:
     return a * jnp.log(middle / (middle + draws))
 
 
-def transition(a: Array, b: Array, s: Array, chromosomes: Array, spikes: bool) -> tuple[Array, ...]:
+def transition(
+    a: Array, b: Array, s: Array, chromosomes: Array, spikes: bool, dominance: Array | None = None
+) -> tuple[Array, ...]:
     """The next generation's a and b, log P(lost), log P(fixed) and P(still segregating)."""
-    p, q, variance = moments(a, b, s, chromosomes)
+    if dominance is None:
+        p, q, variance = moments(a, b, s, chromosomes)
+    else:
+        gain, stretch = dominance_terms(a, b, s, dominance)
+        p, q, variance = moments(a, b, s := gain * s, chromosomes, stretch)
     if not spikes:
         c = p * q / variance - 1
         never = jnp.full_like(c, _IMPOSSIBLE)
@@ -107,36 +131,47 @@ def transition(a: Array, b: Array, s: Array, chromosomes: Array, spikes: bool) -
     return (p + shift) * c, (q - shift) * c, log_lost, log_fixed, segregating
 
 
-def _running_sum(x: Array, reverse: bool = False) -> Array:
+def _at_least_one(x: Array) -> Array:
+    return (x + 1 + jnp.sqrt((x - 1) ** 2 + 1)) / 2
+
+
+def shifted(a: Array, b: Array, shift: Array) -> tuple[Array, Array]:
+    """Move a beta's mean and keep its concentration, but slow down smoothly as a or b nears 1."""
+    move = shift * (a + b)
+    return a * (_at_least_one(a + move) / _at_least_one(a)), b * (_at_least_one(b - move) / _at_least_one(b))
+
+
+def running_sum(x: Array, reverse: bool = False) -> Array:
     # jnp.cumsum is several times slower on a CPU.
     return lax.scan(lambda total, row: (total + row,) * 2, jnp.zeros_like(x[0]), x, reverse=reverse)[1]
 
 
-def forward(s: Array, prior: Mixture, series: Series, spikes: bool = True) -> Filtered:
-    """Filter a series under selection s [T - 1, SNP]."""
+def forward(s: Array, prior: Mixture, series: Series, shift: Array | None = None, spikes: bool = True) -> Filtered:
+    """Filter a series under selection s, moving the frequency by `shift` after each transition; both [T - 1, SNP]."""
     n, d = series.sample_size[:, None], series.allele_count[:, None]
-    # A spike explains the later samples perfectly or not at all.
-    seen, seen_other = _running_sum(d, reverse=True)[1:] > 0, _running_sum(n - d, reverse=True)[1:] > 0
+    # A spike explains the later samples perfectly or not at all. Less than half an allele is taken for read error.
+    seen, seen_other = (running_sum(x, reverse=True)[1:] > 0.5 for x in (d, n - d))
 
     @jax.checkpoint
     def generation(beta: tuple[Array, Array], row: tuple[Array, ...]) -> tuple[tuple, tuple]:
-        (a, b), (s, chromosomes, n, d, seen) = beta, row
-        a, b, log_lost, log_fixed, segregating = transition(a + d, b + (n - d), s, chromosomes, spikes)
-        return (a, b), (a, b, jnp.where(seen, log_fixed, log_lost), segregating)
+        (a, b), (s, shift, chromosomes, n, d, seen) = beta, row
+        a, b, lost, fixed, segregating = transition(a + d, b + (n - d), s, chromosomes, spikes, series.dominance)
+        unshifted, (a, b) = (None, (a, b)) if shift is None else ((a, b, shift), shifted(a, b, shift))
+        return (a, b), (a, b, jnp.where(seen, fixed, lost), segregating, unshifted)
 
-    rows = (s, series.chromosomes, n[:-1], d[:-1], seen)
-    _, (a, b, log_absorbed, segregating) = lax.scan(generation, (prior.a, prior.b), rows)
+    rows = (s, shift, series.chromosomes, n[:-1], d[:-1], seen)
+    _, (a, b, log_absorbed, segregating, unshifted) = lax.scan(generation, (prior.a, prior.b), rows)
     a, b = jnp.concatenate([prior.a[None], a]), jnp.concatenate([prior.b[None], b])
 
     at = series.sampled
     observed = jnp.zeros_like(a).at[at].set(log_beta_binomial(a[at], b[at], n[at], d[at]), unique_indices=True)
     first = prior.log_weight + observed[0]
     step = observed[1:] + jnp.where(seen | seen_other, jnp.log(segregating), 0)
-    alive = first + _running_sum(step)
+    alive = first + running_sum(step)
     # A history ends in a spike at some transition, or segregates to the last sample.
     absorbed = jnp.where(seen ^ seen_other, alive - step + log_absorbed, _IMPOSSIBLE)
     endings = jnp.concatenate([absorbed, alive[-1:]])
     likeliest = lax.stop_gradient(endings.max(axis=0).max(axis=0))
-    later = _running_sum(jnp.exp(jnp.maximum(endings - likeliest, _NEGLIGIBLE)), reverse=True)
+    later = running_sum(jnp.exp(jnp.maximum(endings - likeliest, _NEGLIGIBLE)), reverse=True)
     total = later[0].sum(axis=0)
-    return Filtered(likeliest + jnp.log(total), a, b, later * (1 / total))
+    return Filtered(likeliest + jnp.log(total), a, b, later * (1 / total), unshifted)

@@ -9,6 +9,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from .covariate_sums import CovariateSums
 from .options import PRIOR_DEGREE
 
 # Of the typical SNP.
@@ -34,31 +35,49 @@ def cosines(transitions: int, log10_lambda: float) -> tuple[NDArray, NDArray]:
     return waves, 8 * 10**log10_lambda * transitions * np.sin(frequency / 2) ** 2
 
 
-def information_matrix(shapes: NDArray, information: NDArray, memory: NDArray) -> NDArray:
-    """The information on the prior's log odds and these shapes of s(t), from the form that `newton` describes."""
-    response = np.zeros((len(information), 1 + shapes.shape[1]))
+def responses(shapes: NDArray, memory: NDArray) -> NDArray:
+    """How the y[t] of `newton` responds to the prior's log odds and to these shapes of s(t)."""
+    response = np.zeros((len(memory), 1 + shapes.shape[1]))
     response[0, 0], response[1:, 1:] = 1, shapes / 2
     for t in range(len(shapes)):
         response[t + 1] += memory[t] * response[t]
-    return response.T @ (information[:, None] * response)
+    return response
 
 
-def _typical_information(shapes: NDArray, sample_size: NDArray, ne: NDArray) -> NDArray:
-    """A neutral SNP's, with the prior profiled out."""
+def _typical_information(shapes: NDArray, sample_size: NDArray, ne: NDArray, pushes: NDArray) -> NDArray:
+    """A neutral SNP's, with the prior profiled out, and any `pushes` [transition, K] that have an information of 1."""
     concentration = [PRIOR_DEGREE + 2.0]
     for n, size in zip(sample_size[:-1], ne, strict=True):
         concentration.append(1 / (1 / (concentration[-1] + n) + 1 / (2 * size)))
     memory = concentration / (concentration + sample_size)
-    whole = information_matrix(shapes, HETEROZYGOSITY * sample_size * memory, memory)
-    return whole[1:, 1:] - np.outer(whole[0, 1:], whole[0, 1:]) / whole[0, 0]
+    response = responses(np.hstack([shapes, 2 * pushes]), memory)
+    whole = response.T @ ((HETEROZYGOSITY * sample_size * memory)[:, None] * response)
+    whole = whole[1:, 1:] - np.outer(whole[0, 1:], whole[0, 1:]) / whole[0, 0]
+    own, other = slice(shapes.shape[1]), slice(shapes.shape[1], None)
+    known = whole[other, other] + np.eye(pushes.shape[1])
+    return whole[own, own] - whole[own, other] @ np.linalg.solve(known, whole[other, own])
 
 
-def find_directions(sample_size: NDArray, generations: NDArray, ne: NDArray, log10_lambda: float) -> Directions:
-    """For a SNP with this many alleles in each sampled generation, oldest first."""
-    sizes = np.zeros(len(ne) + 1)
-    sizes[generations[0] - generations] = sample_size
+def _pushes(covariates: CovariateSums, times: NDArray) -> NDArray:
+    """What a standard error of each of a typical SNP's independent loadings adds to its log odds in each transition."""
+    change = np.zeros((times[-1] + 1, covariates.u.shape[1]))
+    change[times] = covariates.delta[0]
+    root = np.linalg.cholesky((covariates.w[0] + np.eye(change.shape[1])) * HETEROZYGOSITY)
+    return np.linalg.solve(root, change[1:].T).T
+
+
+def find_directions(
+    sample_size: NDArray,
+    generations: NDArray,
+    ne: NDArray,
+    log10_lambda: float,
+    covariates: CovariateSums | None = None,
+) -> Directions:
+    """For a SNP with this many alleles in each sampled generation, oldest first, and these sums of covariates."""
+    sizes, times = np.zeros(len(ne) + 1), generations[0] - generations
+    sizes[times], pushes = sample_size, _pushes(covariates, times) if covariates else np.zeros((len(ne), 0))
     waves, stiffness = cosines(len(ne), log10_lambda)
-    information = _typical_information(waves, sizes, ne)
+    information = _typical_information(waves, sizes, ne, pushes)
     # The constant has no penalty, so it is split off, and the rest are made orthogonal to it.
     varying = np.vstack([-information[0, 1:] / information[0, 0], np.eye(len(stiffness) - 1)]) / np.sqrt(stiffness[1:])
     values, vectors = np.linalg.eigh(varying.T @ information @ varying)
@@ -70,5 +89,5 @@ def find_directions(sample_size: NDArray, generations: NDArray, ne: NDArray, log
     shape *= np.where(shape[-1] < 0, -1, 1)
     # Drift acts as noise in s(t), so what more of it adds to the scores' covariance is what it takes from this.
     step = 1e-4
-    drift = (np.eye(shape.shape[1]) - _typical_information(shape, sizes, ne / (1 + step))) / step
+    drift = (np.eye(shape.shape[1]) - _typical_information(shape, sizes, ne / (1 + step), pushes)) / step
     return Directions(shape, np.r_[0, 1 / values[kept]], drift)

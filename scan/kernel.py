@@ -11,7 +11,9 @@ from jax import Array
 from jax.scipy.special import log_ndtr
 from numpy.typing import ArrayLike, NDArray
 
-from .bmws import Series
+from .bmws import Regression, Series
+from .covariate_sums import CovariateSums
+from .loadings import solve
 from .newton import Parameters
 from .null import normal_score
 from .optimise import Point, maximise
@@ -32,6 +34,7 @@ class Fits(NamedTuple):
     information: NDArray
     heterozygosity: NDArray
     lr_change: NDArray
+    loadings: NDArray  # [SNP, covariate]: the change in frequency for each unit of it
 
 
 compile_for_tiles = partial(jax.jit, compiler_options={"xla_cpu_prefer_vector_width": 512})
@@ -42,7 +45,7 @@ _project_tile = compile_for_tiles(project, static_argnames="components")
 @partial(compile_for_tiles, static_argnames=("rounds", "components"))
 def _fit_tile(
     series: Series, smoothing: Array, stragglers: Array, rounds: int | None, components: int
-) -> tuple[tuple, Point]:
+) -> tuple[dict[str, Array], Point]:
     # The first phase is the neutral fit and the last the joint one, whatever estimates s between them.
     only_prior, only_s, both = (0.0, 1.0), (1.0, 0.0), (1.0, 1.0)
     phases = jnp.array([*([only_prior, only_s] * rounds if rounds else [only_prior]), both], jnp.float32)
@@ -51,8 +54,19 @@ def _fit_tile(
     # The joint fit climbs from the neutral one, so only rounding can put it lower.
     lr = jnp.maximum(2 * (neutral.cost - joint.cost), 0)
     log_p = log_ndtr(-normal_score(lr, neutral.curvature, smoothing))
-    frequency = jax.nn.sigmoid(estimate.parameters.log_odds)
-    return (estimate.parameters.s.T, frequency, lr, log_p, converged.all(axis=0) & jnp.isfinite(log_p)), joint
+    s, log_odds, loadings = estimate.parameters
+    results = {"s": s.T, "initial_frequency": jax.nn.sigmoid(log_odds), "lr": lr, "log_p": log_p}
+    results["converged"] = converged.all(axis=0) & jnp.isfinite(log_p)
+    return results if loadings is None else results | {"loadings": loadings.T}, joint
+
+
+@partial(compile_for_tiles, static_argnames="transitions")
+def regression_tile(sums: CovariateSums, times: Array, transitions: int) -> Regression:
+    """With the SNPs last. The identity is the information of one more sample, which shows no effect."""
+    delta, u, w, v = (jnp.moveaxis(x, 0, -1) for x in sums)
+    change = jnp.zeros((transitions + 1, *u.shape)).at[times].set(delta, unique_indices=True)[1:]
+    w += jnp.eye(len(u))[..., None]
+    return Regression(change, solve(w, u[:, None])[0][:, 0], w / v)
 
 
 def tile_width(cells: int, snps: int) -> int:
@@ -79,11 +93,14 @@ def fit(
     rounds: int | None = Options.rounds,
     components: int = Options.components,
     shapes: NDArray | None = None,
+    covariates: CovariateSums | None = None,
+    dominance: ArrayLike | None = None,
 ) -> Fits:
     """Fit s(t) to allele counts [SNP, sample], in this process and with no filters.
 
     `generations` gives each column's generation before the present, oldest first. `ne` is a number, or one
     for each generation after the oldest, in the same order. `shapes` are the directions to score, if any.
+    `dominance` is the counted allele's h, from 0 to 1, for all SNPs or for each.
     """
     n, d = np.asarray(sample_size, np.float32), np.asarray(count, np.float32)
     times = np.asarray(generations[0] - np.asarray(generations), np.int32)
@@ -95,12 +112,16 @@ def fit(
     # Always fitting the minor allele makes a swap of alleles negate s to the last bit.
     flip = _is_major(n, d)
     d = np.where(flip[:, None], n - d, d)
+    if covariates:
+        covariates = covariates._replace(u=np.where(flip[:, None], -covariates.u, covariates.u))
+    h = None if dominance is None else np.where(flip, np.subtract(1, dominance), dominance).astype(np.float32)
 
     frequency, lr, log_p, heterozygosity, lr_change = np.zeros((5, len(n)), np.float32)
     directions = jnp.asarray(np.zeros((transitions, 0)) if shapes is None else shapes, jnp.float32)
     score, information = np.empty((2, len(n), directions.shape[1]), np.float32)
     s, converged = np.empty((len(n), transitions), np.float32), np.empty(len(n), bool)
-    fits = Fits(s, frequency, lr, log_p, converged, score, information, heterozygosity, lr_change)
+    loadings = np.empty(covariates.u.shape if covariates else (len(n), 0), np.float32)
+    fits = Fits(s, frequency, lr, log_p, converged, score, information, heterozygosity, lr_change, loadings)
     width, waiting = tile_width(transitions * components, len(n)), np.arange(len(n))
     before = np.inf
     while len(waiting):
@@ -110,16 +131,19 @@ def fit(
             rows = waiting[start : start + width]
             tile = np.zeros((2, transitions + 1, width), np.float32)
             tile[0, times, : len(rows)], tile[1, times, : len(rows)] = n[rows].T, d[rows].T
-            series = Series(tile[0], tile[1], chromosomes, sampled)
+            # Lanes beyond the last SNP have no calls, and repeat the rest.
+            lanes = np.resize(rows, width)
+            regression = covariates and regression_tile(covariates.take(lanes), sampled, transitions)
+            series = Series(tile[0], tile[1], chromosomes, sampled, regression, None if h is None else h[lanes])
             results, joint = _fit_tile(series, smoothing, stragglers, rounds, components)
             if shapes is not None:
-                results += _project_tile(joint, series, directions, components)
-            for whole, part in zip(fits, results, strict=False):
-                whole[rows] = np.asarray(part)[: len(rows)]
+                results |= _project_tile(joint, series, directions, components)._asdict()
+            for name, part in results.items():
+                getattr(fits, name)[rows] = np.asarray(part)[: len(rows)]
         waiting = waiting[~fits.converged[waiting] & (stragglers > 0)]
     # s = 0 is a constant too.
     np.minimum(lr_change, lr, out=lr_change)
-    for signed in (fits.s, fits.score):
+    for signed in (fits.s, fits.score, fits.loadings):
         np.negative(signed, out=signed, where=flip[:, None])
     fits.initial_frequency[flip] = 1 - fits.initial_frequency[flip]
     return fits

@@ -6,15 +6,18 @@ To first order, a change u in s and y in the prior's log odds moves the log odds
 
 and the Fisher information is the quadratic form sum(information[t] y[t]^2). Minimising that, plus the
 gradient and the smoothness penalty, is a linear-quadratic control problem with the state (y[t], u[t - 1]),
-which one backward (Riccati) sweep and one forward sweep solve exactly.
+which one backward (Riccati) sweep and one forward sweep solve exactly. Dominance and covariates scale
+these terms, and `fisher` brings them back to the same form.
 """
 
 from typing import NamedTuple
 
+import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
-from .bmws import Filtered, Series
+from .bmws import Filtered, Series, dominance_terms, shifted
+from .loadings import Coupling, Gains, couple, outer, pull, solve
 
 # Keeps a step finite where the data say nothing.
 _RIDGE = 1e-4
@@ -26,6 +29,7 @@ class Parameters(NamedTuple):
 
     s: Array  # [T - 1, SNP], oldest first
     log_odds: Array  # [SNP]
+    loadings: Array | None = None  # [K, SNP]
 
 
 class Curvature(NamedTuple):
@@ -33,6 +37,7 @@ class Curvature(NamedTuple):
 
     information: Array  # [T, SNP]
     memory: Array  # [T, SNP]
+    coupling: Coupling | None = None
 
 
 class Quadratic(NamedTuple):
@@ -43,13 +48,39 @@ class Quadratic(NamedTuple):
     uu: Array
 
 
-def fisher(filtered: Filtered, series: Series) -> Curvature:
+def _through_shift(a: Array, b: Array, shift: Array) -> tuple[Array, Array]:
+    """The derivatives of the shifted log odds, by the log odds before and by the shift."""
+    (moved_a, moved_b), linear = jax.linearize(shifted, a, b, shift)
+    step = a * b / (a + b)
+    by_log_odds, by_shift = linear(step, -step, 0 * shift), linear(0 * a, 0 * b, 1 + 0 * shift)
+    return tuple(da / moved_a - db / moved_b for da, db in (by_log_odds, by_shift))
+
+
+def fisher(filtered: Filtered, s: Array, series: Series) -> Curvature:
     """The information in a forward pass, averaged over components. A lost or fixed allele gives next to none."""
     a, b, n, c = filtered.a, filtered.b, series.sample_size[:, None], filtered.a + filtered.b
     posterior = filtered.segregating[0]
     weight = jnp.maximum(filtered.segregating, 1e-3 * posterior)
-    information = weight * n * a * b * (c + 1) / (c * c * (c + n))
-    return Curvature(information.sum(axis=1), memory=(posterior * c / (c + n)).sum(axis=1))
+    information = (weight * n * a * b * (c + 1) / (c * c * (c + n))).sum(axis=1)
+    memory = (posterior * c / (c + n)).sum(axis=1)
+
+    def averaged(terms: tuple[Array, ...]) -> list[Array]:
+        return [(posterior * term).sum(axis=1) for term in terms]
+
+    # Each y[t] is the log odds before any shift, over what multiplied the u before it; `unit` undoes that.
+    unit, push = jnp.ones_like(s), None
+    if series.dominance is not None:
+        unit, stretch = averaged(dominance_terms(a[1:], b[1:], s[:, None], series.dominance))
+        memory = memory.at[:-1].multiply(stretch / unit)
+    if filtered.unshifted and series.regression:
+        before_a, before_b, shift = filtered.unshifted
+        by_log_odds, by_shift = averaged(_through_shift(before_a, before_b, shift[:, None]))
+        unit *= by_log_odds
+        push = series.regression.change * (by_shift / unit)[:, None]
+    if series.dominance is not None or series.regression:
+        information, memory = information.at[1:].multiply(unit**2), memory.at[1:].multiply(unit)
+    coupling = series.regression and couple(push, information, memory, series.regression.precision)
+    return Curvature(information, memory, coupling)
 
 
 def absorb(after: Quadratic, information: Array, memory: Array) -> Quadratic:
@@ -70,6 +101,18 @@ def stiffnesses(smoothing: Array, transitions: int) -> Array:
     return jnp.full(transitions, 2 * smoothing).at[0].set(0)
 
 
+def _loadings_step(
+    gradient: Array, curvature: Curvature, coupling: Coupling, gains: Gains, planned: Parameters, prior_yielding: Array
+) -> Parameters:
+    """The step in the loadings, and what it adds to the steps that a backward sweep has `planned` without them."""
+    forces = pull(coupling, curvature.information, curvature.memory, gains)
+    gradient += (forces.on_u * planned.s[:, None]).sum(axis=0) + forces.on_prior * planned.log_odds
+    left = coupling.information - forces.relieved - outer(forces.on_prior, prior_yielding)
+    step = -solve(left, gradient[:, None])[0][:, 0]
+    on_u, on_prior = (forces.on_u * step).sum(axis=1), (forces.on_prior * step).sum(axis=0)
+    return Parameters(-on_u * gains.yielding, -on_prior * prior_yielding, step)
+
+
 def newton_step(
     s: Array, gradient: Parameters, curvature: Curvature, smoothing: Array, low: Parameters, high: Parameters
 ) -> Parameters:
@@ -82,7 +125,7 @@ def newton_step(
     rise = jnp.diff(s, axis=0, prepend=s[:1])
     zero = jnp.zeros_like(s[0])
 
-    def backward(carry: tuple, row: tuple[Array, ...]) -> tuple[tuple, tuple[Array, ...]]:
+    def backward(carry: tuple, row: tuple[Array, ...]) -> tuple[tuple, tuple[Array, Gains]]:
         after, by_y, by_u = carry
         information, memory, g, k, rise, side, low, high = row
         here = absorb(after, information, memory)
@@ -94,11 +137,11 @@ def newton_step(
         after = Quadratic(*map(jnp.where, [free] * 3, eliminate(here, k, yielding), (here.yy, zero, k)))
         by_y += here.yu * jnp.where(free, u, pin)
         by_u = jnp.where(free, (by_u - here.uu * rise) * (k * yielding), -k * (pin + rise))
-        return (after, by_y, by_u), (u, here.yu * yielding, k * yielding)
+        return (after, by_y, by_u), (u, Gains(yielding, here.yu * yielding, k * yielding))
 
-    def onward(carry: tuple[Array, Array], row: tuple[Array, ...]) -> tuple[tuple[Array, Array], Array]:
-        (y, before), (u, by_y, by_before, memory, low, high) = carry, row
-        u = jnp.clip(u - by_y * y + by_before * before, low, high)
+    def onward(carry: tuple[Array, Array], row: tuple) -> tuple[tuple[Array, Array], Array]:
+        (y, before), (u, gains, memory, low, high) = carry, row
+        u = jnp.clip(u - gains.by_y * y + gains.by_before * before, low, high)
         return (memory * y + u / 2, u), u
 
     def sides(u: Array) -> Array:
@@ -111,11 +154,17 @@ def newton_step(
         start = (Quadratic(curvature.information[-1], zero, zero), zero, zero)
         information, memory = curvature.information[:-1], curvature.memory[:-1]
         rows = (information, memory, gradient.s, stiffness, rise, side, low.s, high.s)
-        (first, by_y, _), policy = lax.scan(backward, start, rows, reverse=True)
-        y = -(by_y + gradient.log_odds) / (jnp.maximum(first.yy, 0) + _RIDGE)
-        y = jnp.clip(y, low.log_odds, high.log_odds)
-        _, u = lax.scan(onward, (y, zero), (*policy, memory, low.s, high.s))
-        return sweeps + 1, jnp.abs(sides(u) - side).max() > 0, Parameters(u, y)
+        (first, by_y, _), (u, gains) = lax.scan(backward, start, rows, reverse=True)
+        firmness = jnp.maximum(first.yy, 0) + _RIDGE
+        unbounded, loadings = -(by_y + gradient.log_odds) / firmness, None
+        y = jnp.clip(unbounded, low.log_odds, high.log_odds)
+        if curvature.coupling:
+            planned = Parameters(jnp.where(side == 0, u, jnp.where(side < 0, low.s, high.s)), y)
+            free = Gains(*(jnp.where(side == 0, gain, 0) for gain in gains)), planned, (y == unbounded) / firmness
+            more_u, more_y, loadings = _loadings_step(gradient.loadings, curvature, curvature.coupling, *free)
+            u, y = u + more_u, jnp.clip(y + more_y, low.log_odds, high.log_odds)
+        _, u = lax.scan(onward, (y, zero), (u, gains, memory, low.s, high.s))
+        return sweeps + 1, jnp.abs(sides(u) - side).max() > 0, Parameters(u, y, loadings)
 
-    state = (0, True, Parameters(jnp.zeros_like(s), zero))
+    state = (0, True, jax.tree.map(jnp.zeros_like, gradient))
     return lax.while_loop(lambda state: state[1] & (state[0] < _MOST_PINNING_SWEEPS), sweep, state)[2]

@@ -1,6 +1,6 @@
 """The null distribution of the penalised likelihood ratio.
 
-With F the SNP's own information on s(t) at its neutral fit (the prior profiled out) and P the penalty, the
+With F the SNP's own information on s(t) at its neutral fit (the prior and any loadings profiled out) and P the penalty, the
 ratio is a sum of chi-squares weighted by the eigenvalues of (F + P)^-1 F. Its cumulant generating function is
 
     K(t) = -(L(1 - 2t) - L(1))/2,    L(g) = log det(gF + P)
@@ -12,6 +12,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
+from .loadings import Gains, outer, pull, solve
 from .newton import Curvature, Quadratic, absorb, eliminate
 
 # Information on the prior's log odds that its bounds imply. It keeps the last pivot above rounding error
@@ -25,18 +26,25 @@ def _log_determinant(log_g: Array, curvature: Curvature, smoothing: Array) -> Ar
     """L(g), up to a constant."""
     g, stiffness = jnp.exp(log_g), 2 * smoothing
 
-    def earlier(carry: tuple[Quadratic, Array], row: tuple[Array, Array]) -> tuple[tuple, None]:
+    def earlier(carry: tuple[Quadratic, Array], row: tuple[Array, Array]) -> tuple[tuple, Gains]:
         (after, total), (information, memory) = carry, row
         here = absorb(after, g * information, memory)
         pivot = 1 + here.uu / stiffness
-        return (eliminate(here, stiffness, 1 / stiffness / pivot), total + jnp.log(pivot)), None
+        yielding = 1 / stiffness / pivot
+        return (eliminate(here, stiffness, yielding), total + jnp.log(pivot)), Gains(yielding, here.yu * yielding, 1 / pivot)
 
-    information, memory = curvature
+    information, memory, coupling = curvature
     zero = jnp.zeros_like(g)
     start = (Quadratic(g * information[-1], zero, zero), zero)
-    (after, total), _ = lax.scan(earlier, start, (information[1:-1], memory[1:-1]), reverse=True)
+    (after, total), gains = lax.scan(earlier, start, (information[1:-1], memory[1:-1]), reverse=True)
     first = absorb(after, g * (information[0] + _PRIOR_INFORMATION), memory[0])
-    return total + jnp.log(first.uu - first.yu**2 / first.yy) + jnp.log(first.yy / g)
+    total = total + jnp.log(first.uu - first.yu**2 / first.yy) + jnp.log(first.yy / g)
+    if coupling is None:
+        return total
+    gains = jax.tree.map(lambda x, rest: jnp.concatenate([x[None], rest]), Gains(1 / first.uu, first.yu / first.uu, zero), gains)
+    forces = pull(coupling, information, memory, gains)
+    relieved = forces.relieved + outer(forces.on_prior, 1 / (first.yy - first.yu**2 / first.uu))
+    return total + solve(coupling.information - g * relieved, relieved[:, :0])[1]
 
 
 def normal_score(lr: Array, curvature: Curvature, smoothing: Array) -> Array:

@@ -44,17 +44,29 @@ def _roughness(x: Array, y: Array) -> Array:
 
 def _slope(point: Point, step: Parameters, smoothing: Array) -> Array:
     misfit = (point.gradient.s * step.s).sum(axis=0) + point.gradient.log_odds * step.log_odds
+    if step.loadings is not None:
+        misfit += (point.gradient.loadings * step.loadings).sum(axis=0)
     return misfit + 2 * smoothing * _roughness(point.parameters.s, step.s)
+
+
+def filter_at(parameters: Parameters, series: Series, components: int) -> bmws.Filtered:
+    """With covariates, the likelihood includes that of the comparisons within generations."""
+    mixture, regression = prior.mixture(parameters.log_odds, components), series.regression
+    if regression is None:
+        return bmws.forward(parameters.s, mixture, series)
+    filtered = bmws.forward(parameters.s, mixture, series, (regression.change * parameters.loadings).sum(axis=1))
+    error = parameters.loadings - regression.estimate
+    return filtered._replace(loglik=filtered.loglik - (error * (regression.precision * error).sum(axis=1)).sum(axis=0) / 2)
 
 
 def _evaluate(parameters: Parameters, series: Series, smoothing: Array, components: int) -> Point:
     def misfit(parameters: Parameters) -> tuple[Array, bmws.Filtered]:
-        filtered = bmws.forward(parameters.s, prior.mixture(parameters.log_odds, components), series)
+        filtered = filter_at(parameters, series, components)
         return -filtered.loglik.sum(), filtered
 
     gradient, filtered = jax.grad(misfit, has_aux=True)(parameters)
     cost = smoothing * _roughness(parameters.s, parameters.s) - filtered.loglik
-    return Point(parameters, cost, gradient, fisher(filtered, series))
+    return Point(parameters, cost, gradient, fisher(filtered, parameters.s, series))
 
 
 def _attempt(search: _Search, series: Series, smoothing: Array, components: int) -> _Search:
@@ -73,8 +85,9 @@ def _attempt(search: _Search, series: Series, smoothing: Array, components: int)
 
 def _propose(search: _Search, free: Parameters, smoothing: Array) -> _Search:
     point, limit = search.point, Parameters(jnp.float32(S_LIMIT), jnp.float32(prior.LOG_ODDS_LIMIT))
-    low = jax.tree.map(lambda free, limit, x: free * (-limit - x), free, limit, point.parameters)
-    high = jax.tree.map(lambda free, limit, x: free * (limit - x), free, limit, point.parameters)
+    bounded = point.parameters._replace(loadings=None)
+    low = jax.tree.map(lambda free, limit, x: free * (-limit - x), free, limit, bounded)
+    high = jax.tree.map(lambda free, limit, x: free * (limit - x), free, limit, bounded)
     # Multiplying the curvature by the scale is the same as dividing both parts of the gradient.
     s, gradient = jax.tree.map(lambda x: x * (1 / search.scale), (point.parameters.s, point.gradient))
     step = newton_step(s, gradient, point.curvature, smoothing, low, high)
@@ -89,7 +102,7 @@ def maximise(
 ) -> tuple[Point, Array]:
     """Start from s = 0 and run each phase in turn; return where each ended, and which SNPs converged in it.
 
-    `phases` says, by 1 or 0 for each phase, whether s and the prior are free. A phase ends once
+    `phases` says, by 1 or 0 for each phase, whether s and the prior are free; loadings always are. A phase ends once
     all but `stragglers` SNPs have converged.
     """
 
@@ -108,8 +121,8 @@ def maximise(
         _, search = lax.while_loop(unfinished, iterate, (jnp.array(0), search))
         return search._replace(untried=jnp.array(False)), (search.point, search.done)
 
-    blank = jnp.zeros_like(series.sample_size)
-    zero = blank[0]
-    still = Parameters(blank[1:], zero)
-    start = Point(Parameters(still.s, prior.neutral_guess(series)), zero + jnp.inf, still, Curvature(blank, blank))
-    return lax.scan(phase, _Search(start, still, zero, zero, zero > 0, jnp.array(True)), phases)[1]
+    zero, loadings = jnp.zeros_like(series.sample_size[0]), series.regression and series.regression.estimate
+    guess = Parameters(jnp.zeros_like(series.sample_size[1:]), prior.neutral_guess(series), loadings)
+    blank = jax.tree.map(jnp.zeros_like, jax.eval_shape(partial(_evaluate, components=components), guess, series, smoothing))
+    start = blank._replace(parameters=guess, cost=zero + jnp.inf)
+    return lax.scan(phase, _Search(start, blank.parameters, zero, zero, zero > 0, jnp.array(True)), phases)[1]

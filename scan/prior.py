@@ -6,7 +6,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
-from .bmws import Mixture, Series
+from .bmws import Mixture, Series, running_sum
 from .options import PRIOR_DEGREE as DEGREE
 
 LOG_ODDS_LIMIT = math.log(DEGREE + 1)
@@ -36,9 +36,12 @@ def neutral_guess(series: Series) -> Array:
         return (n * kept, d * kept), None
 
     n, d = series.sample_size, series.allele_count
+    if series.regression:
+        moved = running_sum((series.regression.change * series.regression.estimate).sum(axis=1))
+        d = d.at[1:].add(-n[1:] * moved)
     rows = (n[1:], d[1:], series.chromosomes)
     (later_n, later_d), _ = lax.scan(earlier, (0 * n[0], 0 * d[0]), rows, reverse=True)
-    n, d = n[0] + later_n, d[0] + later_d
+    n, d = n[0] + later_n, jnp.clip(d[0] + later_d, 0, n[0] + later_n)
     # A beta's mode is its mean less about half a count, and it is the mode that meets the data.
     pseudo = 0.5 * n / (DEGREE + 2) + 1e-3
     return jnp.clip(jnp.log((d + pseudo) / (n - d + pseudo)), -LOG_ODDS_LIMIT, LOG_ODDS_LIMIT)
