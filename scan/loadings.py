@@ -4,18 +4,22 @@ In the terms of `newton`, a change z in the loadings adds response[t] . z to y[t
 terms in the same Riccati sweep, and their Schur complement follows from its gains.
 """
 
+from collections.abc import Callable
+from functools import reduce
 from typing import NamedTuple
 
+import jax
 import jax.numpy as jnp
 from jax import Array, lax
+
+from .bmws import Regression
 
 
 class Coupling(NamedTuple):
     """The loadings' part of the Fisher information."""
 
-    response: Array  # [T, K, SNP]
-    precision: Array  # [K, K, SNP]: from the comparisons within generations
-    information: Array  # [K, K, SNP]: all of it, with s(t) and the prior held
+    response: Array  # [T - 1, K, SNP], from the second generation on
+    information: Array  # [K, K, SNP], with s(t) and the prior held
 
 
 class Gains(NamedTuple):
@@ -38,31 +42,47 @@ def outer(x: Array, weight: Array) -> Array:
     return (weight * x)[:, None] * x
 
 
-def couple(push: Array, information: Array, memory: Array, precision: Array) -> Coupling:
-    """`push` [T - 1, K, SNP] is what each loading adds to y on the way to the next generation."""
+def _sum_over_time(term: Callable[..., Array], *rows: Array) -> Array:
+    # A loop of its own is several times faster than a reduction, or than sharing a loop that makes the rows.
+    zero = jnp.zeros_like(term(*(x[0] for x in rows)))
+    return lax.scan(lambda total, row: (total + term(*row), None), zero, rows)[0]
 
-    def generation(carry: tuple[Array, Array], row: tuple[Array, ...]) -> tuple[tuple[Array, Array], Array]:
-        (response, total), (push, memory, information) = carry, row
-        response = memory * response + push
-        return (response, total + outer(response, information)), response
 
-    zero = jnp.zeros_like(push[0])
-    (_, total), response = lax.scan(generation, (zero, precision), (push, memory[:-1], information[1:]))
-    return Coupling(jnp.concatenate([zero[None], response]), precision, total)
+@jax.custom_vjp
+def combine(columns: Array, loadings: Array) -> Array:
+    """The sum of `columns` [T, K, SNP], which are constants, weighted by `loadings` [K, SNP]."""
+    return reduce(jnp.add, (columns[:, k] * loading for k, loading in enumerate(loadings)))
+
+
+def correlate(columns: Array, x: Array) -> Array:
+    """The transpose of `combine`, for x [T, SNP]."""
+    return _sum_over_time(jnp.multiply, columns, x)
+
+
+combine.defvjp(lambda columns, z: (combine(columns, z), columns), lambda columns, x: (None, correlate(columns, x)))
+
+
+def couple(regression: Regression, leverage: Array, information: Array, memory: Array) -> Coupling:
+    """Each loading adds `leverage` times its covariate's change to y, on the way to the next generation."""
+
+    def generation(response: Array, row: tuple[Array, ...]) -> tuple[Array, Array]:
+        change, leverage, memory = row
+        return (memory * response + leverage * change,) * 2
+
+    _, response = lax.scan(generation, jnp.zeros_like(regression.estimate), (regression.change, leverage, memory[:-1]))
+    return Coupling(response, regression.precision + _sum_over_time(outer, response, information[1:]))
 
 
 def pull(coupling: Coupling, information: Array, memory: Array, gains: Gains) -> Pull:
-    def earlier(carry: tuple[Array, ...], row: tuple) -> tuple[tuple[Array, ...], Array]:
-        (on_y, on_u, relieved), (response, information, memory, gains) = carry, row
+    def earlier(carry: tuple[Array, Array], row: tuple) -> tuple[tuple[Array, Array], Array]:
+        (on_y, on_u), (response, information, memory, gains) = carry, row
+        on_y += information * response
         on_u += on_y / 2
-        on_y = memory * on_y + information * response - gains.by_y * on_u
-        return (on_y, gains.by_before * on_u, relieved + outer(on_u, gains.yielding)), on_u
+        return (memory * on_y - gains.by_y * on_u, gains.by_before * on_u), on_u
 
-    last = information[-1] * coupling.response[-1]
-    rows = (coupling.response[:-1], information[:-1], memory[:-1], gains)
-    start = (last, jnp.zeros_like(last), jnp.zeros_like(coupling.precision))
-    (on_prior, _, relieved), on_u = lax.scan(earlier, start, rows, reverse=True)
-    return Pull(on_u, on_prior, relieved)
+    zero, rows = jnp.zeros_like(coupling.response[0]), (coupling.response, information[1:], memory[:-1], gains)
+    (on_prior, _), on_u = lax.scan(earlier, (zero, zero), rows, reverse=True)
+    return Pull(on_u, on_prior, _sum_over_time(outer, on_u, gains.yielding))
 
 
 def solve(matrix: Array, columns: Array) -> tuple[Array, Array]:

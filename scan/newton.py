@@ -17,7 +17,7 @@ import jax.numpy as jnp
 from jax import Array, lax
 
 from .bmws import Filtered, Series, dominance_terms, shifted
-from .loadings import Coupling, Gains, couple, outer, pull, solve
+from .loadings import Coupling, Gains, combine, correlate, couple, outer, pull, solve
 
 # Keeps a step finite where the data say nothing.
 _RIDGE = 1e-4
@@ -68,7 +68,7 @@ def fisher(filtered: Filtered, s: Array, series: Series) -> Curvature:
         return [(posterior * term).sum(axis=1) for term in terms]
 
     # Each y[t] is the log odds before any shift, over what multiplied the u before it; `unit` undoes that.
-    unit, push = jnp.ones_like(s), None
+    unit = jnp.ones_like(s)
     if series.dominance is not None:
         unit, stretch = averaged(dominance_terms(a[1:], b[1:], s[:, None], series.dominance))
         memory = memory.at[:-1].multiply(stretch / unit)
@@ -76,10 +76,9 @@ def fisher(filtered: Filtered, s: Array, series: Series) -> Curvature:
         before_a, before_b, shift = filtered.unshifted
         by_log_odds, by_shift = averaged(_through_shift(before_a, before_b, shift[:, None]))
         unit *= by_log_odds
-        push = series.regression.change * (by_shift / unit)[:, None]
     if series.dominance is not None or series.regression:
         information, memory = information.at[1:].multiply(unit**2), memory.at[1:].multiply(unit)
-    coupling = series.regression and couple(push, information, memory, series.regression.precision)
+    coupling = series.regression and couple(series.regression, by_shift / unit, information, memory)
     return Curvature(information, memory, coupling)
 
 
@@ -106,10 +105,10 @@ def _loadings_step(
 ) -> Parameters:
     """The step in the loadings, and what it adds to the steps that a backward sweep has `planned` without them."""
     forces = pull(coupling, curvature.information, curvature.memory, gains)
-    gradient += (forces.on_u * planned.s[:, None]).sum(axis=0) + forces.on_prior * planned.log_odds
+    gradient += correlate(forces.on_u, planned.s) + forces.on_prior * planned.log_odds
     left = coupling.information - forces.relieved - outer(forces.on_prior, prior_yielding)
     step = -solve(left, gradient[:, None])[0][:, 0]
-    on_u, on_prior = (forces.on_u * step).sum(axis=1), (forces.on_prior * step).sum(axis=0)
+    on_u, on_prior = combine(forces.on_u, step), (forces.on_prior * step).sum(axis=0)
     return Parameters(-on_u * gains.yielding, -on_prior * prior_yielding, step)
 
 

@@ -10,9 +10,10 @@ and the pivots of a Riccati sweep give L, so the saddlepoint tail needs no eigen
 
 import jax
 import jax.numpy as jnp
+import numpy as np
 from jax import Array, lax
 
-from .loadings import Gains, outer, pull, solve
+from .loadings import Coupling, Gains, outer, pull, solve
 from .newton import Curvature, Quadratic, absorb, eliminate
 
 # Information on the prior's log odds that its bounds imply. It keeps the last pivot above rounding error
@@ -20,11 +21,13 @@ from .newton import Curvature, Quadratic, absorb, eliminate
 _PRIOR_INFORMATION = 0.01
 # The saddlepoint formula is 0/0 at the mean, so it is evaluated at least this many deviations away.
 _CLEARANCE = 0.25
+# The loadings' term in L(g) is dear and smooth, so it is interpolated between these values of g/(1 + g).
+_NODES = np.array([0.02, 0.22, 0.55, 0.85])
 
 
-def _log_determinant(log_g: Array, curvature: Curvature, smoothing: Array) -> Array:
-    """L(g), up to a constant."""
-    g, stiffness = jnp.exp(log_g), 2 * smoothing
+def _sweep(g: Array, curvature: Curvature, smoothing: Array) -> tuple[Quadratic, Array, Gains]:
+    """The second derivatives by the prior and the first s, and the later generations' log pivots and gains."""
+    stiffness = 2 * smoothing
 
     def earlier(carry: tuple[Quadratic, Array], row: tuple[Array, Array]) -> tuple[tuple, Gains]:
         (after, total), (information, memory) = carry, row
@@ -33,26 +36,42 @@ def _log_determinant(log_g: Array, curvature: Curvature, smoothing: Array) -> Ar
         yielding = 1 / stiffness / pivot
         return (eliminate(here, stiffness, yielding), total + jnp.log(pivot)), Gains(yielding, here.yu * yielding, 1 / pivot)
 
-    information, memory, coupling = curvature
+    information, memory, _ = curvature
     zero = jnp.zeros_like(g)
     start = (Quadratic(g * information[-1], zero, zero), zero)
     (after, total), gains = lax.scan(earlier, start, (information[1:-1], memory[1:-1]), reverse=True)
-    first = absorb(after, g * (information[0] + _PRIOR_INFORMATION), memory[0])
-    total = total + jnp.log(first.uu - first.yu**2 / first.yy) + jnp.log(first.yy / g)
-    if coupling is None:
-        return total
-    gains = jax.tree.map(lambda x, rest: jnp.concatenate([x[None], rest]), Gains(1 / first.uu, first.yu / first.uu, zero), gains)
-    forces = pull(coupling, information, memory, gains)
+    return absorb(after, g * (information[0] + _PRIOR_INFORMATION), memory[0]), total, gains
+
+
+def _log_determinant(log_g: Array, curvature: Curvature, smoothing: Array) -> Array:
+    """L(g) with any loadings held, up to a constant."""
+    first, total, _ = _sweep(g := jnp.exp(log_g), curvature, smoothing)
+    return total + jnp.log(first.uu - first.yu**2 / first.yy) + jnp.log(first.yy / g)
+
+
+def _loadings_term(g: Array, curvature: Curvature, coupling: Coupling, smoothing: Array) -> Array:
+    """What profiling the loadings out adds to L(g), up to a constant."""
+    first, _, later = _sweep(g, curvature, smoothing)
+    gains = Gains(1 / first.uu, first.yu / first.uu, 0 * g)
+    gains = jax.tree.map(lambda x, rest: jnp.concatenate([x[None], rest]), gains, later)
+    forces = pull(coupling, curvature.information, curvature.memory, gains)
     relieved = forces.relieved + outer(forces.on_prior, 1 / (first.yy - first.yu**2 / first.uu))
-    return total + solve(coupling.information - g * relieved, relieved[:, :0])[1]
+    return solve(coupling.information - g * relieved, relieved[:, :0])[1]
 
 
 def normal_score(lr: Array, curvature: Curvature, smoothing: Array) -> Array:
     """The z whose upper normal tail is the P-value of `lr` (Barndorff-Nielsen's r*)."""
-    one = jnp.ones_like(lr)
+    one, polynomial = jnp.ones_like(lr), None
+    if coupling := curvature.coupling:
+        terms = lax.map(lambda g: _loadings_term(g * one, curvature, coupling, smoothing), _NODES / (1 - _NODES))
+        polynomial = jnp.matmul(np.linalg.inv(np.vander(_NODES)), terms - terms[0], precision="highest")
+
+    def log_determinant(log_g: Array) -> Array:
+        held = _log_determinant(log_g, curvature, smoothing)
+        return held if polynomial is None else held + jnp.polyval(polynomial, jax.nn.sigmoid(log_g))
 
     def with_slope(log_g: Array) -> tuple[Array, Array]:
-        return jax.jvp(lambda x: _log_determinant(x, curvature, smoothing), (log_g,), (one,))
+        return jax.jvp(log_determinant, (log_g,), (one,))
 
     def refine(log_g: Array, _: None) -> tuple[Array, tuple[Array, ...]]:
         """A Newton step toward K'(t) = lr, in logarithms, where the equation is nearly linear."""

@@ -12,11 +12,14 @@ from jax import Array, lax
 
 from . import bmws, prior
 from .bmws import Series
+from .loadings import combine
 from .newton import Curvature, Parameters, fisher, newton_step
 from .options import S_LIMIT
 
 # On the slope along the Newton step, which estimates what is still to gain in the likelihood ratio.
 TOLERANCE = 2e-4
+# Loadings take more steps, and of a fit with s held only the cost is wanted, which this leaves as good as exact.
+_LOADINGS_TOLERANCE = 5e-3
 MOST_STEPS = 500
 
 
@@ -54,7 +57,7 @@ def filter_at(parameters: Parameters, series: Series, components: int) -> bmws.F
     mixture, regression = prior.mixture(parameters.log_odds, components), series.regression
     if regression is None:
         return bmws.forward(parameters.s, mixture, series)
-    filtered = bmws.forward(parameters.s, mixture, series, (regression.change * parameters.loadings).sum(axis=1))
+    filtered = bmws.forward(parameters.s, mixture, series, combine(regression.change, parameters.loadings))
     error = parameters.loadings - regression.estimate
     return filtered._replace(loglik=filtered.loglik - (error * (regression.precision * error).sum(axis=1)).sum(axis=0) / 2)
 
@@ -92,8 +95,9 @@ def _propose(search: _Search, free: Parameters, smoothing: Array) -> _Search:
     s, gradient = jax.tree.map(lambda x: x * (1 / search.scale), (point.parameters.s, point.gradient))
     step = newton_step(s, gradient, point.curvature, smoothing, low, high)
     slope = _slope(point, step, smoothing)
+    tolerance = TOLERANCE if step.loadings is None else jnp.where(free.s, TOLERANCE, _LOADINGS_TOLERANCE)
     # A step that is short only because the scale has grown is no sign of an optimum.
-    close = jnp.abs(slope) * jnp.maximum(search.scale, 1) < TOLERANCE
+    close = jnp.abs(slope) * jnp.maximum(search.scale, 1) < tolerance
     return search._replace(step=step, slope=slope, done=search.done | close & jnp.isfinite(point.cost))
 
 

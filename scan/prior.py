@@ -7,6 +7,7 @@ import jax.numpy as jnp
 from jax import Array, lax
 
 from .bmws import Mixture, Series, running_sum
+from .loadings import combine
 from .options import PRIOR_DEGREE as DEGREE
 
 LOG_ODDS_LIMIT = math.log(DEGREE + 1)
@@ -37,7 +38,7 @@ def neutral_guess(series: Series) -> Array:
 
     n, d = series.sample_size, series.allele_count
     if series.regression:
-        moved = running_sum((series.regression.change * series.regression.estimate).sum(axis=1))
+        moved = running_sum(combine(series.regression.change, series.regression.estimate))
         d = d.at[1:].add(-n[1:] * moved)
     rows = (n[1:], d[1:], series.chromosomes)
     (later_n, later_d), _ = lax.scan(earlier, (0 * n[0], 0 * d[0]), rows, reverse=True)

@@ -42,8 +42,8 @@ def _normal_equations(point: Point, shapes: Array) -> tuple[Array, Array | None]
         y = memory * y + jnp.concatenate([zero[None], shape[:, None] + zero, s[None]]) / 2
         return (y, total + terms(y, information, response)), None
 
-    start = (first, terms(first, information[0], coupling and coupling.response[0]))
-    rows = (shapes, s, memory[:-1], information[1:], coupling and coupling.response[1:])
+    start = (first, terms(first, information[0], coupling and 0 * coupling.response[0]))
+    rows = (shapes, s, memory[:-1], information[1:], coupling and coupling.response)
     matrix, cross = jnp.split(lax.scan(generation, start, rows)[0][1], [len(first) - 1])
     matrix = matrix.at[:, -1].add(-jnp.concatenate([point.gradient.log_odds[None], shapes.T @ point.gradient.s]))
     if coupling is None:
