@@ -10,8 +10,8 @@ import pandas as pd
 
 from benchmarks.common import show
 from benchmarks.designs import british, model_for
-from paleosweep.scan.blocks import fit_counts
-from paleosweep.scan.loci import Fitted, follow_up
+from paleosweep.scan.fitted import Fitted
+from paleosweep.scan.following import follow_up
 from paleosweep.scan.options import BANDS
 from paleosweep.scan.simulation import Scenario
 from paleosweep.scan.tuning import passing_counts
@@ -19,8 +19,8 @@ from paleosweep.scan.tuning import passing_counts
 
 def coverage(scenario: Scenario, bands: str, simulations: int) -> dict[str, float]:
     n, d, frequency = passing_counts(scenario, np.random.default_rng(0), simulations, min_maf=0.1)
-    fits = fit_counts(model := model_for(scenario.design), n, d, scored=False)
-    found = follow_up(model, Fitted(n, d, fits.s, fits.initial_frequency), range(simulations), bands)
+    snps, _ = Fitted.of(model := model_for(scenario.design), n, d)
+    found = follow_up(model, snps, range(simulations), bands)
     truths = {"s_mean": scenario.s.mean(), "s": np.r_[np.nan, scenario.s], "freq": frequency}
     held = {name: (found[f"{name}_low"] <= x) & (x <= found[f"{name}_high"]) for name, x in truths.items()}
     by_generation = held["freq"].mean("id")

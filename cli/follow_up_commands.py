@@ -14,6 +14,10 @@ from .input_commands import headers_by_name
 from .options import PATH, field_option
 
 _LOCI_TO_A_FIGURE = 12
+_SHOWN = (
+    *("id", "effect_allele", "n", "s_mean", "s_mean_low", "s_mean_high", "p", "p_change"),
+    *("dominance", "dominance_low", "dominance_high"),
+)
 _pruning_option = partial(field_option, Pruning)
 
 figure_option = click.option("--figure", type=PATH, help="Also draw it in this .png, .pdf or .svg file.")
@@ -24,6 +28,13 @@ def _column_option(help: str) -> Callable:
     return click.option(
         "--column", "columns", multiple=True, callback=headers_by_name, metavar="NAME=HEADER", help=help
     )
+
+
+def number_or_text(text: str) -> float | str:
+    try:
+        return float(text)
+    except ValueError:
+        return text
 
 
 def use_jax_here() -> None:
@@ -41,6 +52,18 @@ def use_jax_here() -> None:
     "--bands", type=click.Choice(BANDS), default=BANDS[0], help="The paper's bootstrap gives too narrow a band."
 )
 @click.option("--replicates", type=int, default=REPLICATES, help="Draws that the bands are made of.")
+@click.option(
+    "--dominance",
+    type=number_or_text,
+    metavar="H|fit",
+    help="The effect allele's h, from 0 (recessive) to 1 (dominant), in fitnesses 1, 1 + hs, 1 + s.  [default: 0.5]",
+)
+@click.option(
+    "--date-sd",
+    type=float,
+    metavar="YEARS",
+    help="Uncertainty of every ancient date; 0 takes them as exact.  [default: each sample's date_sd]",
+)
 @click.option("--format", "suffix", type=click.Choice(["png", "pdf", "svg"]), default="png", help="Of the figure.")
 @seed_option
 def locus(out: Path, suffix: str, **options: Any) -> None:
@@ -59,7 +82,11 @@ def locus(out: Path, suffix: str, **options: Any) -> None:
     for page, first in enumerate(range(0, loci.sizes["id"], _LOCI_TO_A_FIGURE), 1):
         figure = locus_figure(loci.isel(id=slice(first, first + _LOCI_TO_A_FIGURE)))
         write_figure(figure, out / f"locus{f'-{page}' if first else ''}.{suffix}")
-    shown = tables["summary"][["id", "effect_allele", "n", "s_mean", "s_mean_low", "s_mean_high", "p", "p_change"]]
+    shown = tables["summary"].filter(_SHOWN)
+    if loci.attrs["covariates"]:
+        click.echo(f"Adjusted for {', '.join(loci.attrs['covariates'])}.", err=True)
+    if loci.attrs["uncertain_dates"]:
+        click.echo("The bands include the uncertainty of the dates.", err=True)
     click.echo(f"{aligned(shown)}\nWrote summary.tsv, trajectories.tsv and locus.{suffix} in {out}", err=True)
 
 

@@ -1,9 +1,11 @@
 """The scan and its calibration."""
 
+import shlex
 from functools import partial
 from typing import Any
 
 import click
+from click.core import ParameterSource
 
 from ..scan.options import BACKGROUNDS, Options
 from . import follow_up_commands, simulation_commands
@@ -14,17 +16,24 @@ from .options import PATH, block_size_option, cluster_options, field_option, out
 _scan_option = partial(field_option, Options)
 
 
-def _number_or_text(text: str) -> float | str:
-    try:
-        return float(text)
-    except ValueError:
-        return text
+def _command_adjusted(context: click.Context) -> str:
+    """This scan's command line, with more PCs and another store."""
+    given = context.params
+    more = {"pcs": min(2 * (given["pcs"] or 0), MOST_PCS) or ADVISED_PCS, "out": given["out"].with_stem(f"{given['out'].stem}-pcs")}
+    words = ["paleosweep", "scan", *given["input"]]
+    for option in context.command.params[1:]:
+        name = str(option.name)
+        if name in more or context.get_parameter_source(name) is not ParameterSource.DEFAULT:
+            value = more.get(name, given[name])
+            values = map("=".join, value.items()) if isinstance(value, dict) else value if option.multiple else [value]
+            words += [word for x in values for word in ([option.opts[0]] if x is True else [option.opts[0], x])]
+    return shlex.join(map(str, words))
 
 
 model_options = together(
     _scan_option(
         "ne",
-        _number_or_text,
+        follow_up_commands.number_or_text,
         "Diploid population size, a table of generation and ne, or the size that the genome implies.",
         metavar="N|FILE|estimate",
     ),
@@ -52,7 +61,7 @@ def scan(**options: Any) -> None:
     from .scan_summary import scan_summary
 
     scan(**options)
-    click.echo(scan_summary(options["out"]), err=True)
+    click.echo(scan_summary(options["out"], _command_adjusted(click.get_current_context())), err=True)
 
 
 @click.command()

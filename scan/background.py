@@ -17,6 +17,8 @@ from .directions import HETEROZYGOSITY
 _KEPT = 0.99
 _ROUNDS = 5
 _LEAST_VARIANCE = 0.01
+# Errors in a SNP's coverage would swamp a smaller variance, so a background that is quieter still errs on the safe side.
+_MOST_DEFLATION = 0.25
 _CELLS_AT_ONCE = 2**18
 
 
@@ -52,7 +54,7 @@ class Evidence(NamedTuple):
         return [self.rows(slice(start, start + step)) for start in range(0, len(self.score), step)]
 
     def variances(self, excess: NDArray) -> NDArray:
-        return np.maximum(1 + self.coverage**2 * np.diag(excess), _LEAST_VARIANCE)
+        return np.maximum(1 + self.coverage**2 * np.diag(excess), _MOST_DEFLATION)
 
     def covariances(self, excess: NDArray) -> NDArray:
         matrices = self.coverage[:, :, None] * self.coverage[:, None, :] * excess

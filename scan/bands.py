@@ -8,7 +8,8 @@ from scipy.linalg import solve_triangular
 from scipy.special import logit
 
 from .blocks import fit_counts
-from .directions import cosines, information_matrix
+from .directions import cosines
+from .fitted import Fitted
 from .options import S_LIMIT
 from .paths import Observed
 from .prior import LOG_ODDS_LIMIT
@@ -24,22 +25,31 @@ class Draws(NamedTuple):
     frequency: NDArray  # [generation, draw]
 
 
-def posterior(
-    random: np.random.Generator, observed: Observed, model: Model, s: NDArray, initial: float, draws: int
-) -> Draws:
+def _normal_approximation(model: Model, observed: Observed) -> tuple[NDArray, NDArray, NDArray]:
+    """Cosines, and for the log odds, their weights and the loadings: the prior's precision and the posterior's root."""
+    waves, stiffness = cosines(len(model.ne), model.options.log10_lambda)
+    prior = np.r_[_LOG_ODDS_SPREAD**-2, _MEAN_S_SPREAD**-2, stiffness[1:], np.zeros(len(observed.snp.loadings))]
+    return waves, prior, np.linalg.cholesky(observed.information(waves) + np.diag(prior))
+
+
+def log_volume(model: Model, snp: Fitted) -> float:
+    """What integrating over the parameters adds to the maximum of the objective, up to a constant (Laplace)."""
+    return -np.log(np.diag(_normal_approximation(model, Observed(model, snp))[2])).sum()
+
+
+def posterior(random: np.random.Generator, model: Model, snp: Fitted, draws: int) -> Draws:
     """From the joint posterior in which the smoothness penalty is the prior on s(t).
 
     Each draw starts from the normal approximation at the fit, and is corrected by Metropolis steps that leave that
     approximation unchanged (preconditioned Crank-Nicolson), and so are rejected only as far as it is wrong.
     """
-    waves, stiffness = cosines(len(s), model.options.log10_lambda)
-    prior = np.r_[_LOG_ODDS_SPREAD**-2, _MEAN_S_SPREAD**-2, stiffness[1:]]
-    centre = np.r_[logit(initial), s @ waves / len(s)][:, None]
-    precision = information_matrix(waves, *observed.curvature(s, logit(initial))) + np.diag(prior)
-    root = solve_triangular(np.linalg.cholesky(precision).T, np.eye(len(prior))).astype(np.float32)
+    waves, prior, factor = _normal_approximation(model, observed := Observed(model, snp))
+    centre = np.r_[logit(snp.initial_frequency), snp.s @ waves / len(waves), snp.loadings][:, None]
+    root = solve_triangular(factor.T, np.eye(len(prior))).astype(np.float32)
 
-    def parameters(point: NDArray) -> tuple[NDArray, NDArray]:
-        return np.clip(waves @ point[1:], -S_LIMIT, S_LIMIT), np.clip(point[0], -LOG_ODDS_LIMIT, LOG_ODDS_LIMIT)
+    def parameters(point: NDArray) -> tuple[NDArray, NDArray, NDArray]:
+        weights, loadings = np.split(point[1:], [waves.shape[1]])
+        return np.clip(waves @ weights, -S_LIMIT, S_LIMIT), np.clip(point[0], -LOG_ODDS_LIMIT, LOG_ODDS_LIMIT), loadings
 
     def log_weight(normal: NDArray) -> NDArray:
         point = centre + root @ normal
@@ -54,17 +64,22 @@ def posterior(
         proposed_weight = log_weight(proposed)
         accept = proposed_weight - weight > -random.exponential(size=draws)
         normal, weight = np.where(accept, proposed, normal), np.where(accept, proposed_weight, weight)
-    drawn, log_odds = parameters(centre + root @ normal)
-    return Draws(drawn, observed.paths(random, drawn, log_odds))
+    drawn = parameters(centre + root @ normal)
+    return Draws(drawn[0], observed.paths(random, *drawn))
 
 
-def bootstrap(
-    random: np.random.Generator, observed: Observed, model: Model, s: NDArray, initial: float, draws: int
-) -> Draws:
+def bootstrap(random: np.random.Generator, model: Model, snp: Fitted, draws: int) -> Draws:
     """The paper's: draw paths given the fit, sample new counts from each, and fit those."""
-    paths = observed.paths(random, np.tile(s[:, None], draws), np.full(draws, logit(initial)))
-    sample_size = np.tile(observed.n[observed.times].astype(np.int64), (draws, 1))
-    fits = fit_counts(model, sample_size, random.binomial(sample_size, paths[observed.times].T), scored=False)
+    observed, copies = Observed(model, snp), snp.copies(draws)
+    paths = observed.paths(random, *observed.at_fit(draws))
+    # Fractional sample sizes are rounded so as to keep their total.
+    sample_size = np.diff(np.rint(copies.sample_size.cumsum(axis=1)).astype(np.int64), axis=1, prepend=0)
+    count = random.binomial(sample_size, paths[observed.times].T)
+    if sums := copies.covariates:
+        w = sums.w[0].astype(float)
+        u = random.multivariate_normal(w @ snp.loadings, sums.v[0] * w, draws, check_valid="ignore")
+        sums = sums._replace(u=u.astype(np.float32))
+    fits = fit_counts(model, sample_size, count, sums, copies.dominance, scored=False)
     return Draws(fits.s[fits.converged].T, paths)
 
 

@@ -10,9 +10,10 @@ from numpy.typing import NDArray
 from ..deploy import Block
 from .artefacts import SUSPECT_P, assay_p
 from .counts import CountBlock, Counts
+from .covariate_sums import CovariateSums
 from .filters import OK, filter_status, is_one_generation
 from .options import S_LIMIT
-from .store import RESULTS, Arrays, Model
+from .store import RESULTS, Arrays, Model, pack_sums
 
 if TYPE_CHECKING:
     from .kernel import Fits
@@ -21,7 +22,15 @@ if TYPE_CHECKING:
 SCORED = ("score", "information", "heterozygosity", "lr", "lr_change", "log_p_model")
 
 
-def fit_counts(model: Model, sample_size: NDArray, count: NDArray, scored: bool = True) -> "Fits":
+def fit_counts(
+    model: Model,
+    sample_size: NDArray,
+    count: NDArray,
+    covariates: CovariateSums | None = None,
+    dominance: NDArray | None = None,
+    *,
+    scored: bool = True,
+) -> "Fits":
     # Only workers pay to import JAX.
     from .kernel import fit
 
@@ -35,13 +44,16 @@ def fit_counts(model: Model, sample_size: NDArray, count: NDArray, scored: bool 
         rounds=options.rounds,
         components=options.components,
         shapes=model.directions.shape if scored else None,
+        covariates=covariates,
+        dominance=dominance,
     )
 
 
 def _fit(model: Model, counts: Counts, status: NDArray) -> dict[str, NDArray]:
     """Every SNP's results, NaN where its status is not ok."""
     rows = np.flatnonzero(status == OK)
-    fits = fit_counts(model, counts.sample_size[rows], counts.allele_count[rows])
+    sums = counts.covariates and counts.covariates.take(rows)
+    fits = fit_counts(model, counts.sample_size[rows], counts.allele_count[rows], sums)
     found = {
         "s": fits.s,
         "initial_freq": fits.initial_frequency,
@@ -54,7 +66,7 @@ def _fit(model: Model, counts: Counts, status: NDArray) -> dict[str, NDArray]:
         "information": fits.information,
         "heterozygosity": fits.heterozygosity,
         "at_bound": (np.abs(fits.s) > S_LIMIT - 1e-6).any(axis=1),
-    }
+    } | ({"loading": fits.loadings} if sums else {})
     status = status.copy()
     status[rows[~fits.converged]] = "not_converged"
     results = {"status": status}
@@ -74,7 +86,8 @@ def _check_artefacts(model: Model, source: CountBlock, counts: Counts, log_p: ND
     ancient, assay = np.full((2, len(log_p)), np.nan)
     old = model.generations > 0
     if len(dated := rows[np.count_nonzero(counts.sample_size[rows][:, old], axis=1) > 1]) and not old.all():
-        fits = fit_counts(model, counts.sample_size[dated] * old, counts.allele_count[dated] * old, scored=False)
+        sums = counts.covariates and counts.covariates.take(dated)
+        fits = fit_counts(model, counts.sample_size[dated] * old, counts.allele_count[dated] * old, sums, scored=False)
         ancient[dated] = np.where(fits.converged, np.exp(fits.log_p), np.nan)
     if len(rows) and (shotgun := source.shotgun_counts()):
         assay[rows] = assay_p(counts, shotgun, model.generations, rows)
@@ -95,6 +108,7 @@ def fit_block(model: Model, source: CountBlock) -> Block:
         "freq": d / np.where(n, n, np.nan),
         "sample_size": counts.sample_size,
         "count": counts.allele_count,
+        **(pack_sums(counts.covariates) if counts.covariates else {}),
         **results,
         **_check_artefacts(model, source, counts, results["log_p_model"]),
     }

@@ -30,7 +30,7 @@ def stage_names(model: Model) -> list[str]:
     return ["calibrate", *(f"calibrate-{number}" for number in range(1, model.options.permutations + 1))]
 
 
-def _learn_null(scan: Arrays, model: Model, background: str, exclude: dict[str, list]) -> Null:
+def learn_null(scan: Arrays, model: Model, background: str, exclude: dict[str, list]) -> Null:
     rows = np.concatenate([block.start + np.flatnonzero(~np.isnan(scan.read("lr", block))) for block in scan.blocks()])
     if background == "none" or len(rows) < _FEWEST_SNPS:
         return Null.of_model(model.directions)
@@ -50,7 +50,7 @@ def calibrate_and_finish(cluster: Cluster, output: Output, model: Model) -> None
     summaries = []
     for permutation, (stage, summary) in enumerate(zip(stage_names(model), fitted["scans"], strict=True)):
         scan = Arrays(output.path, permutation)
-        null = _learn_null(scan, model, **settings)
+        null = learn_null(scan, model, **settings)
         tasks = block_tasks([partial(calibrate_block, null, scan, rows) for rows in scan.blocks()])
         best = sorted(hit for hits in run_stage(cluster, output, stage, tasks) for hit in hits)[:HITS]
         summaries.append(summary | null.diagnosis(model.ne) | {"best_rows": [row for _, row in best]})

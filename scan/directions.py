@@ -60,9 +60,9 @@ def _typical_information(shapes: NDArray, sample_size: NDArray, ne: NDArray, pus
 
 def _pushes(covariates: CovariateSums, times: NDArray) -> NDArray:
     """What a standard error of each of a typical SNP's independent loadings adds to its log odds in each transition."""
-    change = np.zeros((times[-1] + 1, covariates.u.shape[1]))
-    change[times] = covariates.delta[0]
-    root = np.linalg.cholesky((covariates.w[0] + np.eye(change.shape[1])) * HETEROZYGOSITY)
+    change = np.zeros((times[-1] + 1, len(covariates.u)))
+    change[times] = covariates.delta
+    root = np.linalg.cholesky((covariates.w + np.eye(change.shape[1])) * HETEROZYGOSITY)
     return np.linalg.solve(root, change[1:].T).T
 
 

@@ -90,7 +90,7 @@ def _describe_leads(scan: Run, snps: pd.DataFrame, merged: pd.DataFrame) -> pd.D
         "lone": _is_lone(snps.iloc[genome_order(snps)], leads) & (merged["significant_snps"] < 2),
         "present_day": lead["p_ancient"] > _SUPPORT_P,
         "capture_shotgun": lead["p_assay"] < _ASSAY_P,
-        "structure": np.full(len(leads), "structure" in scan.summary.get("problems", ())),
+        "structure": np.full(len(leads), scan.is_structured),
     }
     named = [",".join(np.array(list(flags))[raised]) for raised in np.column_stack(list(flags.values()))]
     lead.insert(2, "flags", pd.array(named, "str"))
@@ -134,6 +134,7 @@ def regions(run: str | PathLike, *, permutation: int = 0, **options: Any) -> pd.
     log.info(
         "Regions: %d. At a family-wise error rate of %g, a SNP's P <= %.2g %s.", len(table), alpha, snp_level, also
     )
+    scan.warn_of_structure()
     if not scan.has_background:
         log.warning("With no background, P-values are the model's: they assume one population of the given size.")
     return table

@@ -1,9 +1,9 @@
 """Follow up chosen SNPs: s(t) and the frequency through time, with 95% bands."""
 
-from collections.abc import Iterable, Sequence
-from numbers import Integral
+from collections.abc import Iterable
+from numbers import Integral, Real
 from os import PathLike
-from typing import NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -11,26 +11,19 @@ import xarray
 from numpy.typing import NDArray
 
 from ..deploy.errors import InputError, check_number
-from . import store
 from .blocks import fit_counts
+from .calibrating import learn_null
+from .dating import date_chances
 from .filters import OK
+from .fitted import Fitted
 from .options import BANDS, REPLICATES
 from .run import Run
-from .store import Model
+from .store import Model, read_sums
 
 _COLUMNS = ("id", "chrom", "pos", "other_allele", "effect_allele", "n", "status", "p", "p_change")
 _FITTABLE = (OK, "low_maf", "high_missing", "monomorphic_ancient")
-_BAND = (0.025, 0.975)
+_MOST_DATE_SD = 100_000
 _MOST_CELLS = 2**25
-
-
-class Fitted(NamedTuple):
-    """The counts and fit of one SNP, or with a leading axis of several."""
-
-    sample_size: NDArray
-    allele_count: NDArray
-    s: NDArray
-    initial_frequency: NDArray
 
 
 def _rows(run: Run, names: list[str]) -> NDArray:
@@ -45,77 +38,75 @@ def _rows(run: Run, names: list[str]) -> NDArray:
 
 def _fitted(run: Run, model: Model, rows: NDArray) -> Fitted:
     """The scan's fits, and new ones for SNPs that its filters skipped."""
-    n, d, s, initial = snps = Fitted(*(run.read(name, rows) for name in ("sample_size", "count", "s", "initial_freq")))
+    n, d, s, initial = (run.read(name, rows) for name in ("sample_size", "count", "s", "initial_freq"))
+    sums = read_sums(run.arrays, rows) if model.covariates else None
+    loadings = run.read("loading", rows) if sums else np.empty((len(rows), 0))
     status, alleles, effect = run.read("status", rows), n.sum(axis=1), d.sum(axis=1)
     possible = np.isin(status, _FITTABLE) & (np.count_nonzero(n, axis=1) > 1) & (effect > 0) & (effect < alleles)
     if (skipped := possible & np.isnan(initial)).any():
-        fits = fit_counts(model, n[skipped], d[skipped], scored=False)
-        s[skipped], initial[skipped], possible[skipped] = fits.s, fits.initial_frequency, fits.converged
+        fits = fit_counts(model, n[skipped], d[skipped], sums and sums.take(np.flatnonzero(skipped)), scored=False)
+        s[skipped], initial[skipped], loadings[skipped] = fits.s, fits.initial_frequency, fits.loadings
+        possible[skipped] = fits.converged
     for at in np.flatnonzero(~possible):
-        reason = f"its status is {status[at]}, and {effect[at]} of its {alleles[at]} alleles are the effect allele"
+        reason = f"its status is {status[at]}, and {effect[at]:.0f} of its {alleles[at]:.0f} alleles are the effect allele"
         raise InputError(f"{run.read('id', rows)[at]} cannot be fitted: {reason}")
-    return snps
+    return Fitted(n, d, s, initial, loadings, sums)
 
 
-def _follow_one(model: Model, snp: Fitted, seed: int | Sequence[int], bands: str, draws: int) -> dict[str, NDArray]:
-    # JAX loads only once the input has been checked.
-    from .bands import METHODS
-    from .paths import Observed
-
-    observed = Observed(snp.sample_size, snp.allele_count, model.generations, model.ne, model.options.components)
-    drawn = METHODS[bands](np.random.default_rng(seed), observed, model, snp.s, float(snp.initial_frequency), draws)
-    low, median, high = np.quantile(drawn.frequency, [_BAND[0], 0.5, _BAND[1]], axis=1)
-    s_low, s_high = np.quantile(drawn.s, _BAND, axis=1)
-    mean_low, mean_high = np.quantile(drawn.s.mean(axis=0), _BAND)
-    estimates = {
-        **{"s_mean": snp.s.mean(), "s_mean_low": mean_low, "s_mean_high": mean_high},
-        # No s leads to the oldest generation.
-        **{name: np.r_[np.nan, x] for name, x in {"s": snp.s, "s_low": s_low, "s_high": s_high}.items()},
-        **{"freq": median, "freq_low": low, "freq_high": high},
-    }
-    counts = {"sample_size": observed.n.astype(int), "count": observed.d.astype(int)}
-    return {name: np.asarray(x, np.float32) for name, x in estimates.items()} | counts
-
-
-def follow_up(model: Model, snps: Fitted, seeds: Iterable, bands: str, draws: int = REPLICATES) -> xarray.Dataset:
-    """`locus` for SNPs that are in no store, with a seed for each."""
-    found = [_follow_one(model, Fitted(*snp), seed, bands, draws) for seed, *snp in zip(seeds, *snps, strict=True)]
-    columns = {name: np.array([snp[name] for snp in found]) for name in found[0]}
-    generations = np.arange(model.generations[0], model.generations[-1] - 1, -1)
-    return xarray.Dataset(
-        {name: (("id", "generation")[: x.ndim], x) for name, x in columns.items()},
-        {"generation": generations, "date_bp": ("generation", generations * model.options.generation_time)},
-        {"bands": bands, "replicates": draws, "conventions": store.CONVENTIONS},
-    )
+def _dating(run: Run, model: Model, date_sd: float | None) -> NDArray | None:
+    if "sample_date_sd" in run.arrays:
+        date_bp, own_sd, alleles = (run.read(f"sample_{name}") for name in ("date_bp", "date_sd", "ploidy"))
+        return date_chances(model, date_bp, own_sd if date_sd is None else np.full_like(date_bp, date_sd), alleles)
+    if date_sd is None:
+        return None
+    # A count table has no samples, so each generation stands for its own.
+    date_bp = (model.generations + 0.5 * (model.generations > 0)) * model.options.generation_time
+    alleles = run.read("sample_size", run.arrays.blocks()[0]).mean(axis=0) + 1e-3
+    return date_chances(model, date_bp, np.full_like(date_bp, date_sd), alleles)
 
 
 def follow_rows(
-    scan: Run, rows: NDArray, bands: str = BANDS[0], replicates: int = REPLICATES, seed: int = 0
+    scan: Run,
+    rows: NDArray,
+    bands: str = BANDS[0],
+    replicates: int = REPLICATES,
+    seed: int = 0,
+    dominance: float | str | None = None,
+    date_sd: float | None = None,
 ) -> xarray.Dataset:
     """`locus` for these rows of a scan."""
-    model = scan.model()
+    model, null = scan.model(), None
     if bands not in BANDS:
         raise InputError(f"--bands must be one of {', '.join(BANDS)}, not {bands!r}")
     check_number("seed", seed, 0, np.inf, Integral)
     check_number("replicates", replicates, 40, _MOST_CELLS // max(len(model.ne), 256), Integral)
-    found = follow_up(model, _fitted(scan, model, rows), [(seed, row) for row in rows], bands, replicates)
-    return xarray.Dataset({name: ("id", scan.read(name, rows)) for name in _COLUMNS}, attrs=found.attrs).merge(found)
+    if date_sd is not None:
+        check_number("date_sd", date_sd, 0, _MOST_DATE_SD)
+    if dominance is not None:
+        if dominance != "fit" and not (isinstance(dominance, Real) and 0 <= dominance <= 1):
+            raise InputError(f"--dominance must be a number from 0 to 1, or fit, not {dominance}")
+        null = learn_null(scan.arrays, model, **scan.attrs["calibration"])
+    snps, dating = _fitted(scan, model, rows), _dating(scan, model, date_sd)
+    # JAX loads only once the input has been checked.
+    from .following import follow_up
+
+    seeds = [(seed, row) for row in rows]
+    found = follow_up(model, snps, seeds, bands, replicates, dominance=dominance, null=null, dating=dating)
+    attrs = found.attrs | {"covariates": list(model.covariates), "uncertain_dates": int(dating is not None)}
+    scanned = {name: ("id", scan.read(name, rows)) for name in _COLUMNS if name not in found}
+    return xarray.Dataset(scanned, attrs=attrs).merge(found)
 
 
-def locus(
-    run: str | PathLike,
-    snps: str | Iterable[str],
-    *,
-    bands: str = BANDS[0],
-    replicates: int = REPLICATES,
-    seed: int = 0,
-) -> xarray.Dataset:
+def locus(run: str | PathLike, snps: str | Iterable[str], **options: Any) -> xarray.Dataset:
     """s(t) and the frequency, with 95% bands, over the dimensions id and generation. SNPs are IDs or CHROM:POS.
 
-    `bands` is "posterior", or the paper's "bootstrap". A SNP that the scan's filters skipped is fitted here.
+    `bands` is "posterior" or the paper's "bootstrap", made of `replicates` draws from `seed`. `dominance` is the effect
+    allele's h, or "fit". `date_sd` is in years, and replaces every ancient sample's own. A SNP that the scan's filters
+    skipped is fitted here.
     """
     scan = Run(run)
-    return follow_rows(scan, _rows(scan, [snps] if isinstance(snps, str) else list(snps)), bands, replicates, seed)
+    scan.warn_of_structure()
+    return follow_rows(scan, _rows(scan, [snps] if isinstance(snps, str) else list(snps)), **options)
 
 
 def locus_tables(loci: xarray.Dataset) -> dict[str, pd.DataFrame]:

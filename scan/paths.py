@@ -3,71 +3,103 @@
 from collections.abc import Iterator
 from functools import partial
 
+import jax
 import jax.numpy as jnp
 import numpy as np
-from jax import Array
 from numpy.typing import NDArray
+from scipy.special import logit
 
-from . import bmws, prior
 from .bmws import Filtered, Series
-from .kernel import compile_for_tiles, tile_width
-from .newton import Curvature, fisher
+from .directions import responses
+from .fitted import Fitted
+from .kernel import compile_for_tiles, regression_tile, tile_width
+from .newton import Curvature, Parameters, fisher
+from .optimise import filter_at
+from .store import Model
 
 
 @partial(compile_for_tiles, static_argnames="components")
-def _filter_tile(s: Array, log_odds: Array, series: Series, components: int) -> tuple[Filtered, Curvature]:
-    filtered = bmws.forward(s, prior.mixture(log_odds, components), series)
-    return filtered, fisher(filtered, series)
+def _filter_tile(parameters: Parameters, series: Series, components: int) -> tuple[Filtered, Curvature]:
+    filtered = filter_at(parameters, series, components)
+    return filtered, fisher(filtered, parameters.s, series)
 
 
 class Observed:
-    """One SNP's counts, to be filtered under many draws of s [transition, draw] and of the prior's log odds [draw]."""
+    """One SNP's data, to be filtered under many draws of the parameters.
 
-    def __init__(self, sample_size: NDArray, count: NDArray, generations: NDArray, ne: NDArray, components: int = 1):
-        self.times = generations[0] - generations
-        self.n, self.d = np.zeros((2, len(ne) + 1))
-        self.n[self.times], self.d[self.times] = sample_size, count
-        self._chromosomes, self._components, self._width = 2 * ne, components, tile_width(len(ne) * components, 1)
+    Those are s [transition, draw], the prior's log odds [draw] and the loadings [covariate, draw].
+    """
+
+    def __init__(self, model: Model, snp: Fitted) -> None:
+        self.snp, self.times, self._components = snp, model.generations[0] - model.generations, model.options.components
+        self.n, self.d = np.zeros((2, len(model.ne) + 1))
+        self.n[self.times], self.d[self.times] = snp.sample_size, snp.allele_count
+        self._chromosomes, self._width = 2 * model.ne, tile_width(len(model.ne) * self._components, 1)
         n, d = (jnp.asarray(np.tile(x[:, None], self._width), jnp.float32) for x in (self.n, self.d))
-        self._series = Series(n, d, jnp.asarray(self._chromosomes, jnp.float32), jnp.asarray(self.times))
+        lanes, sampled = snp.copies(self._width), jnp.asarray(self.times)
+        regression = lanes.covariates and regression_tile(lanes.covariates, sampled, len(model.ne))
+        dominance = None if lanes.dominance is None else jnp.asarray(lanes.dominance, jnp.float32)
+        self._series = Series(n, d, jnp.asarray(self._chromosomes, jnp.float32), sampled, regression, dominance)
 
-    def _tiles(self, s: NDArray, log_odds: NDArray) -> Iterator[tuple[Filtered, Curvature]]:
+    def at_fit(self, draws: int) -> tuple[NDArray, NDArray, NDArray]:
+        fits = self.snp.copies(draws)
+        return fits.s.T, logit(fits.initial_frequency), fits.loadings.T
+
+    def _tiles(self, s: NDArray, log_odds: NDArray, loadings: NDArray) -> Iterator[tuple[Filtered, Curvature]]:
         """The last tile is filled up with the first draws again."""
         for start in range(0, len(log_odds), self._width):
             draws = np.arange(start, start + self._width) % len(log_odds)
-            own = (np.ascontiguousarray(x[..., draws], np.float32) for x in (s, log_odds))
-            yield _filter_tile(*own, self._series, self._components)
+            own = (np.ascontiguousarray(x[..., draws], np.float32) for x in (s, log_odds, loadings) if len(x))
+            yield _filter_tile(Parameters._make([*own, None][:3]), self._series, self._components)
 
-    def loglik(self, s: NDArray, log_odds: NDArray) -> NDArray:
-        return np.concatenate([filtered.loglik for filtered, _ in self._tiles(s, log_odds)])[: len(log_odds)]
+    def loglik(self, s: NDArray, log_odds: NDArray, loadings: NDArray) -> NDArray:
+        tiles = self._tiles(s, log_odds, loadings)
+        return np.concatenate([filtered.loglik for filtered, _ in tiles])[: len(log_odds)]
 
-    def curvature(self, s: NDArray, log_odds: float) -> tuple[NDArray, NDArray]:
-        """The information and memory [generation] of `newton`, at one point."""
-        _, (information, memory) = next(self._tiles(s[:, None], np.array([log_odds])))
-        return np.asarray(information, float)[:, 0], np.asarray(memory, float)[:, 0]
+    def information(self, shapes: NDArray) -> NDArray:
+        """At the fit, on the prior's log odds, these shapes of s(t) and the loadings."""
+        curvature = next(self._tiles(*self.at_fit(1)))[1]
+        information, memory, coupling = jax.tree.map(lambda x: np.asarray(x)[..., 0].astype(float), curvature)
+        response = responses(shapes, memory)
+        own = response.T @ (information[:, None] * response)
+        if coupling is None:
+            return own
+        cross = response[1:].T @ (information[1:, None] * coupling.response)
+        return np.block([[own, cross], [cross.T, coupling.information]])
 
-    def paths(self, random: np.random.Generator, s: NDArray, log_odds: NDArray) -> NDArray:
+    def paths(self, random: np.random.Generator, s: NDArray, log_odds: NDArray, loadings: NDArray) -> NDArray:
         """A frequency path [generation, draw] for each draw, oldest first."""
-        chosen = [_choose_history(random, filtered) for filtered, _ in self._tiles(s, log_odds)]
-        a, b, segregating = (np.hstack(parts)[:, : len(log_odds)] for parts in zip(*chosen, strict=True))
+        chosen = [_choose_history(random, filtered) for filtered, _ in self._tiles(s, log_odds, loadings)]
+        a, b, segregating, turn = (np.hstack(parts)[:, : len(log_odds)] for parts in zip(*chosen, strict=True))
         a, b = a + self.d[:, None], b + (self.n - self.d)[:, None]
         # An allele can only be lost or fixed once the calls that are left all agree.
-        absorbed_at = float(self.d[np.flatnonzero(self.n)[-1]] > 0)
+        last = np.flatnonzero(self.n)[-1]
+        absorbed_at, h = float(2 * self.d[last] > self.n[last]), 0.5 if self.snp.dominance is None else self.snp.dominance
         path = np.empty(a.shape)
         for t in reversed(range(len(path))):
             if t < len(s):
-                # The next generation is a binomial sample of this one, once selection is undone.
-                unselected = path[t + 1] / (1 + s[t] / 2 * (1 - path[t + 1]))
+                # The next generation is a binomial sample of this one, once any shift and selection are undone.
+                f = path[t + 1]
+                if self.snp.covariates:
+                    f = np.sin(np.clip(_angle(f, 1 - f) - turn[t] * segregating[t + 1], 0, np.pi / 2)) ** 2
+                unselected = f / (1 + s[t] * (h + (1 - 2 * h) * f) * (1 - f))
                 a[t] += self._chromosomes[t] * unselected
                 b[t] += self._chromosomes[t] * (1 - unselected)
             path[t] = np.where(segregating[t], random.beta(a[t], b[t]), absorbed_at)
         return path
 
 
-def _choose_history(random: np.random.Generator, filtered: Filtered) -> tuple[NDArray, NDArray, NDArray]:
-    """For each draw, a component's a and b, and whether the allele still segregates, each [generation, draw]."""
-    a, b, segregating = map(np.asarray, (filtered.a, filtered.b, filtered.segregating))
-    draws = np.arange(a.shape[2])
-    component = (segregating[0, :-1].cumsum(axis=0) < random.random(len(draws))).sum(axis=0)
-    a, b, segregating = (x[:, component, draws] for x in (a, b, segregating))
-    return a, b, segregating >= segregating[0] * random.random(len(draws))
+def _angle(a: NDArray, b: NDArray) -> NDArray:
+    """The frequency a/(a + b) on the scale where a shift that keeps the concentration also keeps the variance."""
+    return np.arctan2(np.sqrt(a), np.sqrt(b))
+
+
+def _choose_history(random: np.random.Generator, filtered: Filtered) -> tuple[NDArray, ...]:
+    """For each draw, a component's a and b, whether the allele still segregates, and the angle of the next shift."""
+    weights = np.asarray(filtered.segregating)[0]
+    draws = np.arange(weights.shape[1])
+    component = (weights[:-1].cumsum(axis=0) < random.random(len(draws))).sum(axis=0)
+    arrays = (filtered.a, filtered.b, filtered.segregating, *(filtered.unshifted or ())[:2])
+    a, b, segregating, *unshifted = (np.asarray(x)[:, component, draws] for x in arrays)
+    turn = _angle(a[1:], b[1:]) - _angle(*unshifted) if unshifted else a[:0]
+    return a, b, segregating >= segregating[0] * random.random(len(draws)), turn

@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 from ..deploy import Cluster, InputError, Output, block_tasks, run_stage
 from .blocks import pilot_block
 from .calibration import LEAST_DRIFT_RATIO, Null
+from .covariate_sums import CovariateSums
 from .directions import find_directions
 from .filters import OK, filter_status
 from .inputs import Blocks
@@ -28,15 +29,17 @@ def _spread(snps: int, pieces: int, width: int) -> list[slice]:
     return [slice(start, min(start + width, stop)) for start, stop in pairwise(edges)]
 
 
-def _survey(blocks: Blocks, generations: NDArray, options: Options) -> tuple[NDArray, float]:
-    """The mean sample sizes of SNPs that pass the filters, and the share that do."""
-    total, passed, seen = np.zeros(len(generations)), 0, 0
+def _survey(blocks: Blocks, generations: NDArray, options: Options) -> tuple[NDArray, CovariateSums | None, float]:
+    """The mean sample sizes and covariate sums of SNPs that pass the filters, and the share that do."""
+    total, sums, passed, seen = np.zeros(len(generations)), [], 0, 0
     for source in map(blocks.block, _spread(blocks.snps, 5, 512)):
         sites, counts = source.sites(), source.counts()
         ok = filter_status(sites, counts, generations, options) == OK
         total, passed, seen = total + counts.sample_size[ok].sum(axis=0), passed + ok.sum(), seen + len(ok)
+        sums += [[x[ok].sum(axis=0) for x in counts.covariates]] if counts.covariates else []
+    typical = CovariateSums(*(sum(x) / (passed + 1) for x in zip(*sums, strict=True))) if sums else None
     # One allele more, so that no sampled generation is missed.
-    return (total + 1) / (passed + 1), (passed + 1) / (seen + 1)
+    return (total + 1) / (passed + 1), typical, (passed + 1) / (seen + 1)
 
 
 def _drift_ratio(cluster: Cluster, output: Output, stage: str, sources: list, model: Model) -> float:
@@ -51,10 +54,12 @@ def choose_model(
     cluster: Cluster, output: Output, blocks: Blocks, generations: NDArray, ne: NDArray, options: Options
 ) -> Model:
     """With `--ne estimate`, `ne` is only where the search starts."""
-    sample_size, passing = _survey(blocks, generations, options)
+    sample_size, sums, passing = _survey(blocks, generations, options)
+    covariates = tuple(blocks.covariates.names) if blocks.covariates else ()
 
     def model(ne: NDArray) -> Model:
-        return Model(generations, ne, options, find_directions(sample_size, generations, ne, options.log10_lambda))
+        directions = find_directions(sample_size, generations, ne, options.log10_lambda, sums)
+        return Model(generations, ne, options, directions, covariates, blocks.fractional)
 
     if options.estimates_ne:
         sources = [blocks.block(rows) for rows in _spread(blocks.snps, 64, min(int(1024 / passing), 2**15))]

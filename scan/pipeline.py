@@ -30,7 +30,7 @@ if TYPE_CHECKING:
 
 def _block_size(model: Model, gpu: bool) -> int:
     """About a second of a CPU's work, or enough SNPs to fill a GPU."""
-    cells = max(len(model.ne), 128) * model.options.components
+    cells = max(len(model.ne), 128) * model.options.components * max(len(model.covariates) // 2, 1)
     return max(2 ** int(np.log2((2**26 if gpu else 2**23) / cells)), 128)
 
 
@@ -45,7 +45,8 @@ def _summarise(tallies: list[dict[str, Any]]) -> dict[str, Any]:
 def _sample_arrays(cohort: Cohort) -> dict[str, NDArray]:
     samples, unknown = cohort.samples, np.full(len(cohort.diploid), np.nan)
     lat, lon = (samples.table.numbers(x, optional=True) if x in samples.table else unknown for x in ("lat", "lon"))
-    return dict(zip(store.SAMPLES, (samples.ids, samples.date_bp, lat, lon, 1 + cohort.diploid), strict=True))
+    columns = (samples.ids, samples.date_bp, samples.date_sd, lat, lon, 1 + cohort.diploid)
+    return dict(zip(store.SAMPLES, columns, strict=True))
 
 
 def _run(cluster: Cluster, output: Output, data: Input, ne: NDArray, options: Options, block_size: int | None) -> None:

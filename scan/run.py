@@ -1,5 +1,6 @@
 """A finished scan, read by the commands that follow it up."""
 
+import logging
 import re
 from collections.abc import Callable, Sequence
 from functools import cached_property
@@ -17,6 +18,8 @@ from .options import Options
 from .places import is_background, plain_chromosomes
 from .significance import false_discovery_rates
 from .store import Arrays, Model
+
+log = logging.getLogger(__name__)
 
 SNP_COLUMNS = (
     *("chrom", "pos", "id", "other_allele", "effect_allele", "n", "freq", "s_mean", "s_rms", "lr"),
@@ -74,6 +77,17 @@ class Run:
             return self.summary["background_snps"] > 0
         snps = self.fitted()
         return is_background(snps["chrom"].array, snps["pos"].to_numpy())
+
+    @property
+    def is_structured(self) -> bool:
+        return "structure" in self.summary.get("problems", ())
+
+    def warn_of_structure(self) -> None:
+        if self.is_structured:
+            log.warning(
+                f"{self.arrays.path} shows population structure, which biases every s and can look like selection. "
+                "Scan again with --pcs or --covariates."
+            )
 
     def model(self) -> Model:
         if "score" not in self.arrays:

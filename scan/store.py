@@ -10,6 +10,7 @@ from numpy.typing import NDArray
 
 from ..deploy import Variable
 from ..deploy.chunks import describe_array, read_rows
+from .covariate_sums import CovariateSums
 from .directions import Directions
 from .options import Options
 
@@ -43,6 +44,14 @@ SERIES = {
     "s": Variable(("snp", "generation"), np.float32, compressor=_FAST),
     **_per_snp(np.float32, "initial_freq", "p_ancient", "p_assay"),
 }
+# Of a scan with covariates. The means are far the largest, so each SNP's are whole multiples of its own step.
+ADJUSTED = {
+    "loading": Variable(("snp", "covariate"), np.float32),
+    "covariate_mean": Variable(("snp", "sampled_generation", "covariate"), np.int8, compressor=_FAST),
+    "covariate_u": Variable(("snp", "covariate"), np.float32, compressor=_FAST),
+    "covariate_w": Variable(("snp", "covariate", "other_covariate"), np.float32, compressor=_FAST),
+    **_per_snp(np.float32, "covariate_step", "covariate_v"),
+}
 # The real scan and each shuffled one have their own.
 RESULTS = {
     **_per_snp(np.float32, "s_mean", "s_rms", "lr", "lr_change", "log_p_model", "heterozygosity"),
@@ -55,6 +64,7 @@ RESULTS = {
 SAMPLES = {
     "sample_id": str,
     "sample_date_bp": float,
+    "sample_date_sd": float,
     "sample_lat": float,
     "sample_lon": float,
     "sample_ploidy": np.int8,
@@ -74,11 +84,32 @@ class Model:
     ne: NDArray  # of each generation after the oldest
     options: Options
     directions: Directions
+    covariates: tuple[str, ...] = ()
+    fractional: bool = False  # whether the counts come from likelihoods
+
+    @property
+    def every_generation(self) -> NDArray:
+        return np.arange(self.generations[0], self.generations[-1] - 1, -1)
 
     @classmethod
     def read(cls, path: Path, recorded: dict[str, Any]) -> "Model":
         generations, ne, *directions = (read_rows(path / name) for name in ("sampled_generation", "ne", *_DIRECTIONS))
-        return cls(generations, ne, Options.take(dict(recorded)), Directions(*directions))
+        covariates = tuple(read_rows(path / "covariate")) if (path / "covariate").exists() else ()
+        fractional = np.dtype(describe_array(path / "count")["dtype"]).kind == "f"
+        return cls(generations, ne, Options.take(dict(recorded)), Directions(*directions), covariates, fractional)
+
+
+def pack_sums(sums: CovariateSums) -> dict[str, NDArray]:
+    mean = sums.delta.cumsum(axis=1)
+    step = np.maximum(np.maximum(mean.max(axis=(1, 2)), -mean.min(axis=(1, 2))), 1e-6) / 127
+    mean *= 1 / step[:, None, None]
+    packed = {"mean": np.rint(mean, out=mean).astype(np.int8), "step": step, "u": sums.u, "w": sums.w, "v": sums.v}
+    return {f"covariate_{name}": values for name, values in packed.items()}
+
+
+def read_sums(scan: "Arrays", rows: NDArray) -> CovariateSums:
+    mean, step, *rest = (scan.read(f"covariate_{name}", rows) for name in ("mean", "step", "u", "w", "v"))
+    return CovariateSums(np.diff(mean * step[:, None, None], axis=1, prepend=np.float32(0)), *rest)
 
 
 def read_samples(path: Path) -> dict[str, NDArray]:
@@ -87,11 +118,12 @@ def read_samples(path: Path) -> dict[str, NDArray]:
 
 def define(output: "Output", model: Model, samples: dict[str, NDArray], snps: int, block_size: int) -> None:
     permutations = model.options.permutations
-    coordinates = {
-        "generation": np.arange(model.generations[0] - 1, model.generations[-1] - 1, -1),
-        "sampled_generation": model.generations,
-    }
+    coordinates = {"generation": model.every_generation[1:], "sampled_generation": model.generations}
     variables = SITES | SERIES | RESULTS
+    if model.fractional:
+        variables |= {name: replace(variables[name], dtype=np.float32) for name in ("n", "sample_size", "count")}
+    if model.covariates:
+        variables |= ADJUSTED | {"covariate": Variable(("covariate",), str, np.array(model.covariates, object))}
     if permutations:
         coordinates["permutation"] = np.arange(1, permutations + 1)
         for name, variable in RESULTS.items():
@@ -103,6 +135,7 @@ def define(output: "Output", model: Model, samples: dict[str, NDArray], snps: in
         variables[name] = Variable(dimensions, float, values)
     sizes = {name: len(values) for name, values in coordinates.items()}
     sizes |= {"snp": snps, "direction": len(model.directions.penalty)}
+    sizes |= dict.fromkeys(("covariate", "other_covariate"), len(model.covariates))
     output.define(variables, sizes, {"snp": block_size, "permutation": 1})
 
 

@@ -60,7 +60,9 @@ def trait_snps(
         raise InputError("name at least one GWAS file")
     for path in studies.values():
         path.stat()
-    matcher = Matcher(Run(run).fitted("id", "other_allele", "effect_allele", "freq", "s_mean"))
+    scan = Run(run)
+    scan.warn_of_structure()
+    matcher = Matcher(scan.fitted("id", "other_allele", "effect_allele", "freq", "s_mean"))
     if (matcher.snps["effect_allele"] == "").all():
         raise InputError(
             f"{run} does not name its alleles; give its count table effect_allele and other_allele columns"

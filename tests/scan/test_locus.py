@@ -5,6 +5,7 @@ import xarray
 from paleosweep.deploy import InputError
 from paleosweep.scan import export, locus, scan, simulate
 from paleosweep.scan.bands import posterior
+from paleosweep.scan.fitted import Fitted
 from paleosweep.scan.options import Options
 from paleosweep.scan.paths import Observed
 from paleosweep.scan.store import Model
@@ -14,14 +15,17 @@ GENERATIONS = np.array([40, 30, 20, 10, 0])
 SIZES = np.full(5, 30)
 
 
+def with_fit(counts, s, initial):
+    return Fitted(SIZES, np.array(counts), np.full(40, s), np.array(initial), np.empty(0))
+
+
 @pytest.mark.parametrize(
     ("counts", "s", "initial"),
     [([6, 9, 17, 20, 26], 0.08, 0.2), ([4, 2, 0, 0, 0], -0.02, 0.12), ([24, 27, 30, 30, 30], 0.05, 0.85)],
 )
 def test_paths_match_the_exact_hidden_markov_model(counts, s, initial):
-    observed = Observed(SIZES, np.array(counts), GENERATIONS, np.full(40, 100.0))
-    log_odds = np.full(20_000, np.log(initial / (1 - initial)))
-    paths = observed.paths(np.random.default_rng(0), np.full((40, 20_000), s), log_odds)
+    observed = Observed(Model(GENERATIONS, np.full(40, 100.0), Options(), None), with_fit(counts, s, initial))
+    paths = observed.paths(np.random.default_rng(0), *observed.at_fit(20_000))
     exact, step = wright_fisher_posterior(observed.n, observed.d, s, 200, 102 * initial, 102 * (1 - initial))
     grid = np.linspace(0, 1, 201)
     np.testing.assert_allclose(paths.mean(axis=1), exact @ grid, atol=0.01)
@@ -32,12 +36,12 @@ def test_paths_match_the_exact_hidden_markov_model(counts, s, initial):
 
 
 def test_posterior_draws_match_quadrature_where_the_normal_approximation_is_skewed():
-    observed = Observed(SIZES, np.array([0, 0, 1, 0, 4]), GENERATIONS, np.full(40, 1e4))
     model = Model(GENERATIONS, np.full(40, 1e4), Options(log10_lambda=10), None)
+    observed = Observed(model, snp := with_fit([0, 0, 1, 0, 4], 0.13, 0.011))
     s, x = (grid.ravel() for grid in np.meshgrid(np.linspace(-0.3, 0.8, 111), np.linspace(-14, 2, 81)))
-    loglik = observed.loglik(np.tile(s.clip(-0.2, 0.2), (40, 1)), x.clip(-np.log(101), np.log(101)))
+    loglik = observed.loglik(np.tile(s.clip(-0.2, 0.2), (40, 1)), x.clip(-np.log(101), np.log(101)), snp.loadings)
     weight = np.exp(loglik - (s / 0.2) ** 2 / 2 - (x / 3) ** 2 / 2)
-    drawn = posterior(np.random.default_rng(0), observed, model, np.full(40, 0.13), 0.011, 4000).s.mean(axis=0)
+    drawn = posterior(np.random.default_rng(0), model, snp, 4000).s.mean(axis=0)
     for level in (0.025, 0.075, 0.125):
         assert (drawn < level).mean() == pytest.approx(weight[s < level].sum() / weight.sum(), rel=0.35, abs=0.01)
 

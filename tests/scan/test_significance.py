@@ -124,3 +124,8 @@ def test_p_change_is_uniform_under_constant_selection(log10_lambda):
     snps, directions = scored(*simulate(DESIGN, 10_000, s=either_way(0.1), min_maf=0.1), log10_lambda=log10_lambda)
     p = np.exp(Null.of_model(directions).log_p(snps)[1])
     assert [(p < level).mean() / level for level in (0.5, 0.1, 0.01)] == pytest.approx([1, 1, 1], abs=0.3)
+
+
+def test_a_background_far_quieter_than_the_model_makes_no_false_hits():
+    snps, directions = scored(*simulate(regular_design(41, 200, 2), 10_000, ne=1e9, min_maf=0.1), ne=80)
+    assert Null.of_background(snps, directions).log_p(snps)[0].min() > np.log(1e-5)
