@@ -3,9 +3,7 @@
 python -m benchmarks.calibration [neutral] [change] [linkage] [structure] [cost] [--workers N]
 """
 
-import argparse
 import shutil
-import tempfile
 from dataclasses import replace
 from pathlib import Path
 
@@ -14,7 +12,8 @@ import pandas as pd
 
 from benchmarks.common import measure, show
 from benchmarks.designs import british, write_british_samples, write_coalescent_genome
-from paleosweep.deploy import Cluster, open_cluster, open_store
+from benchmarks.parts import run_parts
+from paleosweep.deploy import Cluster, open_store
 from paleosweep.scan import calibrate, export, regions, scan, simulate
 from paleosweep.scan.simulated_files import MISSING, Calls, write_geno
 from paleosweep.scan.simulation import spread_over_genome
@@ -131,14 +130,5 @@ def cost(folder: Path, cluster: Cluster) -> None:
     show(f"{summary['status']['ok']:,} fitted SNPs with {directions} directions", pd.DataFrame(costs))
 
 
-PARTS = {part.__name__: part for part in (neutral, change, linkage, structure, cost)}
-
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", default=list(PARTS))
-    parser.add_argument("--workers", type=int)
-    arguments = parser.parse_args()
-    with open_cluster(workers=arguments.workers) as opened:
-        for part in arguments.parts:
-            with tempfile.TemporaryDirectory() as scratch:
-                PARTS[part](Path(scratch), opened)
+    run_parts(__doc__, neutral, change, linkage, structure, cost)

@@ -27,20 +27,25 @@ def model_for(design: Design) -> Model:
     return Model(design.generations, ne, options, directions)
 
 
-def _coalescent_genome(generations: np.ndarray, seed: int, chromosomes: int, length: int = 6_000_000) -> Calls:
+def coalescent_calls(
+    random: np.random.Generator, samples: list, chrom: int, length: int, demography: msprime.Demography
+) -> tuple[pd.DataFrame, np.ndarray]:
     """A SNP every few kb, as on the 1240k array, called in 30% to 100% of the samples."""
-    random = np.random.default_rng(seed)
+    seeds = random.integers(1, 2**31, 2)
+    trees = msprime.sim_ancestry(
+        samples, demography=demography, sequence_length=length, recombination_rate=1e-8, random_seed=seeds[0]
+    )
+    trees = msprime.sim_mutations(trees, rate=2e-9, model="binary", random_seed=seeds[1])
+    pos, calls = trees.sites_position.astype(int) + 1, 2 * trees.genotype_matrix().astype(np.uint8)
+    absent = random.random(calls.shape) < random.uniform(0, 0.7, (len(calls), 1))
+    sites = pd.DataFrame({"id": [f"{chrom}_{x}" for x in pos], "chrom": chrom, "pos": pos})
+    return sites, np.where(absent, MISSING, calls)
+
+
+def _coalescent_genome(generations: np.ndarray, seed: int, chromosomes: int) -> Calls:
+    random, demography = np.random.default_rng(seed), msprime.Demography.isolated_model([10_000])
     samples = [msprime.SampleSet(1, time=time, ploidy=1) for time in generations]
-    for chrom in range(1, chromosomes + 1):
-        seeds = random.integers(1, 2**31, 2)
-        trees = msprime.sim_ancestry(
-            samples, population_size=10_000, sequence_length=length, recombination_rate=1e-8, random_seed=seeds[0]
-        )
-        trees = msprime.sim_mutations(trees, rate=2e-9, model="binary", random_seed=seeds[1])
-        pos, calls = trees.sites_position.astype(int) + 1, 2 * trees.genotype_matrix().astype(np.uint8)
-        absent = random.random(calls.shape) < random.uniform(0, 0.7, (len(calls), 1))
-        sites = pd.DataFrame({"id": [f"{chrom}_{x}" for x in pos], "chrom": chrom, "pos": pos})
-        yield sites, np.where(absent, MISSING, calls)
+    return (coalescent_calls(random, samples, chrom, 6_000_000, demography) for chrom in range(1, chromosomes + 1))
 
 
 def write_british_samples(folder: Path, copies: int = 1) -> np.ndarray:

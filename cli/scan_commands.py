@@ -7,7 +7,7 @@ from typing import Any
 import click
 from click.core import ParameterSource
 
-from ..scan.options import BACKGROUNDS, Options
+from ..scan.options import ADVISED_PCS, BACKGROUNDS, Options
 from . import follow_up_commands, simulation_commands
 from .export_command import regions
 from .input_commands import reading_options
@@ -17,9 +17,9 @@ _scan_option = partial(field_option, Options)
 
 
 def _command_adjusted(context: click.Context) -> str:
-    """This scan's command line, with more PCs and another store."""
-    given = context.params
-    more = {"pcs": min(2 * (given["pcs"] or 0), MOST_PCS) or ADVISED_PCS, "out": given["out"].with_stem(f"{given['out'].stem}-pcs")}
+    """This scan's command line, with PCs and another store."""
+    given, out = context.params, context.params["out"]
+    more = {"pcs": ADVISED_PCS, "out": out.parent / f"{out.stem}-pcs{out.suffix}"}
     words = ["paleosweep", "scan", *given["input"]]
     for option in context.command.params[1:]:
         name = str(option.name)

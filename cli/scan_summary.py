@@ -8,7 +8,7 @@ import numpy as np
 
 from ..scan.calibration import LEAST_DRIFT_RATIO
 from ..scan.filters import OK, REASONS
-from ..scan.options import S_LIMIT
+from ..scan.options import ADVISED_PCS, S_LIMIT
 from ..scan.places import BACKGROUND
 from ..scan.run import Run
 from .input_summary import describe_samples
@@ -63,16 +63,25 @@ def describe_calibration(run: Run) -> list[str]:
     return [*_background(run.summary), *(_shuffle(Run(run.arrays.path, number, thorough=False)) for number in shuffles)]
 
 
-def scan_warnings(run: Run) -> list[str]:
-    """Plain statements of why the scan may not be trusted."""
+def _remedy_for_structure(run: Run, command: str | None) -> str:
+    if not run.attrs["samples"]:
+        return f"Counts cannot be adjusted: scan the genotypes with --pcs {ADVISED_PCS}, or more uniform samples."
+    if int(run.attrs["options"].get("pcs") or 0) >= ADVISED_PCS:
+        return "The PCs do not capture it: give ancestry proportions as --covariates, or scan more uniform samples."
+    how = f"run this instead:\n  {command}" if command else f"scan again with --pcs {ADVISED_PCS}."
+    return f"To adjust for ancestry, give its proportions as --covariates or {how}"
+
+
+def scan_warnings(run: Run, command: str | None = None) -> list[str]:
+    """Plain statements of why the scan may not be trusted. `command` is the one that adjusts it for ancestry."""
     summary, warnings = run.summary, []
     problems = summary.get("problems", ())
-    if "structure" in problems:
+    if run.is_structured:
         warnings.append(
             f"Population structure makes this scan untrustworthy: frequencies share a pattern in time with "
             f"{summary['structure']:.1f} times the variance that drift at any N explains. Calibration corrects the "
             "average rate of false hits, but not for the SNPs that differ most between ancestries, and s(t) is biased. "
-            "Scan a more uniform set of samples."
+            + _remedy_for_structure(run, command)
         )
     elif "ne" in problems and summary["implied_ne"] < summary["assumed_ne"]:
         warnings.append(
@@ -93,10 +102,10 @@ def scan_warnings(run: Run) -> list[str]:
     return warnings
 
 
-def scan_summary(path: Path) -> str:
+def scan_summary(path: Path, command: str | None = None) -> str:
     run = Run(path, thorough=False)
     hits, store = run.snps(np.array(run.summary["best_rows"]), _HIT_COLUMNS), shlex.quote(str(path))
     lines = [*_counts(run), "Smallest P-values:", aligned(hits), *describe_calibration(run)]
-    lines += [f"WARNING: {warning}" for warning in scan_warnings(run)]
+    lines += [f"WARNING: {warning}" for warning in scan_warnings(run, command)]
     lines.append(f"Next: paleosweep report {store} --out report.html, or paleosweep export {store} regions|snps")
     return "\n".join(lines)

@@ -17,7 +17,7 @@ from .directions import HETEROZYGOSITY
 _KEPT = 0.99
 _ROUNDS = 5
 _LEAST_VARIANCE = 0.01
-# Errors in a SNP's coverage would swamp a smaller variance, so a background that is quieter still errs on the safe side.
+# Errors in a SNP's coverage would swamp a smaller variance, so a still quieter background errs on the safe side.
 _MOST_DEFLATION = 0.25
 _CELLS_AT_ONCE = 2**18
 

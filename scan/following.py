@@ -7,6 +7,7 @@ import numpy as np
 import xarray
 from numpy.typing import NDArray
 
+from ..deploy.errors import InputError
 from . import store
 from .bands import METHODS, Draws, posterior
 from .calibration import Null
@@ -33,7 +34,9 @@ def _cases(
         data = redate(random, model, dating, snp, posterior(random, model, snp, _CASES).frequency)
         every = replace(model, generations=model.every_generation)
     cases, fits = Fitted.of(every, *data, dominance and dominance.quantiles((np.arange(_CASES) + 0.5) / _CASES))
-    return (every, [cases.take(row) for row in np.flatnonzero(fits.converged)]) if fits.converged.any() else (model, [snp])
+    if not fits.converged.any():
+        raise InputError("a SNP has no fit that converges once its dates are redrawn; give --date-sd 0")
+    return every, [cases.take(row) for row in np.flatnonzero(fits.converged).tolist()]
 
 
 def _summarise(model: Model, snp: Fitted, drawn: Draws) -> dict[str, NDArray]:

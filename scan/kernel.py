@@ -114,7 +114,7 @@ def fit(
     d = np.where(flip[:, None], n - d, d)
     if covariates:
         covariates = covariates._replace(u=np.where(flip[:, None], -covariates.u, covariates.u))
-    h = None if dominance is None else np.where(flip, np.subtract(1, dominance), dominance).astype(np.float32)
+    h = None if dominance is None else np.where(flip, np.subtract(1, dominance), dominance)
 
     frequency, lr, log_p, heterozygosity, lr_change = np.zeros((5, len(n)), np.float32)
     directions = jnp.asarray(np.zeros((transitions, 0)) if shapes is None else shapes, jnp.float32)
@@ -134,7 +134,8 @@ def fit(
             # Lanes beyond the last SNP have no calls, and repeat the rest.
             lanes = np.resize(rows, width)
             regression = covariates and regression_tile(covariates.take(lanes), sampled, transitions)
-            series = Series(tile[0], tile[1], chromosomes, sampled, regression, None if h is None else h[lanes])
+            own_h = None if h is None else jnp.asarray(h[lanes], jnp.float32)
+            series = Series(tile[0], tile[1], chromosomes, sampled, regression, own_h)
             results, joint = _fit_tile(series, smoothing, stragglers, rounds, components)
             if shapes is not None:
                 results |= _project_tile(joint, series, directions, components)._asdict()

@@ -48,8 +48,8 @@ def _fitted(run: Run, model: Model, rows: NDArray) -> Fitted:
         s[skipped], initial[skipped], loadings[skipped] = fits.s, fits.initial_frequency, fits.loadings
         possible[skipped] = fits.converged
     for at in np.flatnonzero(~possible):
-        reason = f"its status is {status[at]}, and {effect[at]:.0f} of its {alleles[at]:.0f} alleles are the effect allele"
-        raise InputError(f"{run.read('id', rows)[at]} cannot be fitted: {reason}")
+        counted = f"{effect[at]:.0f} of its {alleles[at]:.0f} alleles are the effect allele"
+        raise InputError(f"{run.read('id', rows)[at]} cannot be fitted: its status is {status[at]}, and {counted}")
     return Fitted(n, d, s, initial, loadings, sums)
 
 

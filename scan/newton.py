@@ -10,7 +10,7 @@ which one backward (Riccati) sweep and one forward sweep solve exactly. Dominanc
 these terms, and `fisher` brings them back to the same form.
 """
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import jax
 import jax.numpy as jnp
@@ -29,7 +29,7 @@ class Parameters(NamedTuple):
 
     s: Array  # [T - 1, SNP], oldest first
     log_odds: Array  # [SNP]
-    loadings: Array | None = None  # [K, SNP]
+    loadings: Any = None  # [K, SNP], if there are covariates
 
 
 class Curvature(NamedTuple):

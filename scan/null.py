@@ -1,7 +1,8 @@
 """The null distribution of the penalised likelihood ratio.
 
-With F the SNP's own information on s(t) at its neutral fit (the prior and any loadings profiled out) and P the penalty, the
-ratio is a sum of chi-squares weighted by the eigenvalues of (F + P)^-1 F. Its cumulant generating function is
+With F the SNP's own information on s(t) at its neutral fit (the prior and any loadings profiled out) and P the
+penalty, the ratio is a sum of chi-squares weighted by the eigenvalues of (F + P)^-1 F. Its cumulant generating
+function is
 
     K(t) = -(L(1 - 2t) - L(1))/2,    L(g) = log det(gF + P)
 
@@ -34,7 +35,8 @@ def _sweep(g: Array, curvature: Curvature, smoothing: Array) -> tuple[Quadratic,
         here = absorb(after, g * information, memory)
         pivot = 1 + here.uu / stiffness
         yielding = 1 / stiffness / pivot
-        return (eliminate(here, stiffness, yielding), total + jnp.log(pivot)), Gains(yielding, here.yu * yielding, 1 / pivot)
+        gains = Gains(yielding, here.yu * yielding, 1 / pivot)
+        return (eliminate(here, stiffness, yielding), total + jnp.log(pivot)), gains
 
     information, memory, _ = curvature
     zero = jnp.zeros_like(g)

@@ -59,7 +59,8 @@ def filter_at(parameters: Parameters, series: Series, components: int) -> bmws.F
         return bmws.forward(parameters.s, mixture, series)
     filtered = bmws.forward(parameters.s, mixture, series, combine(regression.change, parameters.loadings))
     error = parameters.loadings - regression.estimate
-    return filtered._replace(loglik=filtered.loglik - (error * (regression.precision * error).sum(axis=1)).sum(axis=0) / 2)
+    distance = (error * (regression.precision * error).sum(axis=1)).sum(axis=0)
+    return filtered._replace(loglik=filtered.loglik - distance / 2)
 
 
 def _evaluate(parameters: Parameters, series: Series, smoothing: Array, components: int) -> Point:
@@ -127,6 +128,7 @@ def maximise(
 
     zero, loadings = jnp.zeros_like(series.sample_size[0]), series.regression and series.regression.estimate
     guess = Parameters(jnp.zeros_like(series.sample_size[1:]), prior.neutral_guess(series), loadings)
-    blank = jax.tree.map(jnp.zeros_like, jax.eval_shape(partial(_evaluate, components=components), guess, series, smoothing))
+    shapes = jax.eval_shape(partial(_evaluate, components=components), guess, series, smoothing)
+    blank = jax.tree.map(jnp.zeros_like, shapes)
     start = blank._replace(parameters=guess, cost=zero + jnp.inf)
     return lax.scan(phase, _Search(start, blank.parameters, zero, zero, zero > 0, jnp.array(True)), phases)[1]

@@ -24,6 +24,7 @@ FAMILY_WISE_RATE = 0.05
 MERGE_DISTANCE = 500_000
 BANDS = ("posterior", "bootstrap")
 REPLICATES = 1000
+ADVISED_PCS = 10
 LAMBDAS = tuple(half / 2 for half in range(2, 15))
 POWER_ALPHA = 1e-3
 TRANSFORMS = ("auto", "none", "square", "abs", "neg-log10")

@@ -50,7 +50,7 @@ class Observed:
         for start in range(0, len(log_odds), self._width):
             draws = np.arange(start, start + self._width) % len(log_odds)
             own = (np.ascontiguousarray(x[..., draws], np.float32) for x in (s, log_odds, loadings) if len(x))
-            yield _filter_tile(Parameters._make([*own, None][:3]), self._series, self._components)
+            yield _filter_tile(Parameters(*own), self._series, self._components)
 
     def loglik(self, s: NDArray, log_odds: NDArray, loadings: NDArray) -> NDArray:
         tiles = self._tiles(s, log_odds, loadings)
@@ -74,7 +74,8 @@ class Observed:
         a, b = a + self.d[:, None], b + (self.n - self.d)[:, None]
         # An allele can only be lost or fixed once the calls that are left all agree.
         last = np.flatnonzero(self.n)[-1]
-        absorbed_at, h = float(2 * self.d[last] > self.n[last]), 0.5 if self.snp.dominance is None else self.snp.dominance
+        absorbed_at = float(2 * self.d[last] > self.n[last])
+        h = 0.5 if self.snp.dominance is None else self.snp.dominance
         path = np.empty(a.shape)
         for t in reversed(range(len(path))):
             if t < len(s):

@@ -37,7 +37,7 @@ def _survey(blocks: Blocks, generations: NDArray, options: Options) -> tuple[NDA
         ok = filter_status(sites, counts, generations, options) == OK
         total, passed, seen = total + counts.sample_size[ok].sum(axis=0), passed + ok.sum(), seen + len(ok)
         sums += [[x[ok].sum(axis=0) for x in counts.covariates]] if counts.covariates else []
-    typical = CovariateSums(*(sum(x) / (passed + 1) for x in zip(*sums, strict=True))) if sums else None
+    typical = CovariateSums(*(np.sum(x, axis=0) / (passed + 1) for x in zip(*sums, strict=True))) if sums else None
     # One allele more, so that no sampled generation is missed.
     return (total + 1) / (passed + 1), typical, (passed + 1) / (seen + 1)
 

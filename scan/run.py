@@ -86,7 +86,7 @@ class Run:
         if self.is_structured:
             log.warning(
                 f"{self.arrays.path} shows population structure, which biases every s and can look like selection. "
-                "Scan again with --pcs or --covariates."
+                "Adjust the scan for it with --pcs or --covariates."
             )
 
     def model(self) -> Model:

@@ -1,11 +1,11 @@
-"""A population that three sources mix into, much as in Europe. Each source drifts, and is selected, on its own."""
+"""Cohorts that break the plain model: three sources mixing much as in Europe, and samples with wrong dates."""
 
 from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
 
-from paleosweep.scan.covariate_sums import covariate_sums
+from paleosweep.scan.covariate_sums import CovariateSums, covariate_sums
 from paleosweep.scan.simulated_files import MISSING, write_geno
 from paleosweep.scan.simulation import spread_over_genome, wright_fisher
 from tests.files import sample_ids
@@ -23,6 +23,8 @@ def mean_ancestry(progress):
 
 @dataclass
 class Admixed:
+    """Each source drifts, and is selected, on its own."""
+
     times: np.ndarray  # each sample's generation, from 0 for the oldest and in that order
     ancestry: np.ndarray  # [sample, source]
     missing: float = 0.5
@@ -51,18 +53,39 @@ class Admixed:
         mean = starts.mean(axis=0)
         return (chance < 1).T, (chance < frequency).T, starts.var(axis=0) / (mean * (1 - mean))
 
-    def counts(self, called, effect, x=None):
-        """Sample sizes and counts [SNP, sampled generation], and the sums of `x`: by default the true proportions."""
+    def covariates(self):
+        """The true proportions, and then eight of no meaning."""
+        noise = np.random.default_rng(0).normal(size=(8, len(self.times)))
+        named = {"farmer": self.ancestry[:, 1], "steppe": self.ancestry[:, 2]}
+        return pd.DataFrame(named | {f"noise{number}": x for number, x in enumerate(noise)})
+
+    def counts(self, called, effect, covariates=2):
+        """Sample sizes and counts [SNP, sampled generation], and the sums of the first covariates."""
         edges = np.r_[np.unique(self.times, return_index=True)[1], len(self.times)]
-        x = self.ancestry[:, 1:] if x is None else x
+        x = self.covariates().to_numpy()[:, :covariates]
         white = np.linalg.svd(x - x.mean(axis=0), full_matrices=False)[0] * np.sqrt(len(x))
         n, d = (np.add.reduceat(y, edges[:-1], axis=1, dtype=np.int32) for y in (called, effect))
-        return n, d, covariate_sums(called.T, effect.T, white, edges)
+        return n, d, CovariateSums(*map(np.ascontiguousarray, covariate_sums(called.T, effect.T, white, edges)))
 
-    def write(self, folder, batches):
-        """As g.geno and g.tsv, from batches of called and effect alleles, with as many SNPs in all as they have."""
-        ids, calls = sample_ids(len(self.times)), [np.where(c, 2 * e.view(np.uint8), MISSING) for c, e in batches]
-        sites, starts = spread_over_genome(sum(map(len, calls))), np.cumsum([0, *map(len, calls)])
-        write_geno(folder / "g.geno", ids, ((sites.iloc[at : at + len(x)], x) for at, x in zip(starts, calls, strict=False)))
-        table = pd.DataFrame(self.ancestry, columns=["forager", "farmer", "steppe"])
-        table.assign(id=ids, date_bp=29 * (self.times[-1] - self.times)).to_csv(folder / "g.tsv", sep="\t", index=False)
+    def write_samples(self, folder):
+        table = self.covariates().assign(id=sample_ids(len(self.times)), date_bp=29 * (self.times[-1] - self.times))
+        table.to_csv(folder / "g.tsv", sep="\t", index=False)
+
+    def write(self, folder, snps, batches):
+        """As g.geno and g.tsv, from equal batches of called and effect alleles."""
+        sites = spread_over_genome(snps)
+        calls = (np.where(called, 2 * effect.view(np.uint8), MISSING) for called, effect in batches)
+        blocks = ((sites.iloc[number * len(x) : (number + 1) * len(x)], x) for number, x in enumerate(calls))
+        write_geno(folder / "g.geno", sample_ids(len(self.times)), blocks)
+        self.write_samples(folder)
+
+
+def write_misdated(folder, generations, snps, s, date_sd):
+    """As g.geno and g.tsv: one population under constant selection, whose ancient samples' dates are in error."""
+    random, ids = np.random.default_rng(0), sample_ids(len(generations))
+    paths = wright_fisher(random, random.uniform(0.05, 0.3, snps), s, np.full(generations.max(), 10_000))
+    calls = 2 * (random.random((snps, len(ids))) < paths[generations.max() - generations].T)
+    write_geno(folder / "g.geno", ids, iter([(spread_over_genome(snps), calls)]))
+    errors = np.where(generations > 0, date_sd, 0)
+    dates = np.where(generations > 0, np.maximum(random.normal(29 * (generations + 0.5), errors), 1), 0)
+    pd.DataFrame({"id": ids, "date_bp": dates, "date_sd": errors}).to_csv(folder / "g.tsv", sep="\t", index=False)
