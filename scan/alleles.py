@@ -27,15 +27,15 @@ def _alleles(codes: NDArray, diploid: bool) -> tuple[NDArray, NDArray]:
     return called, called & (alternate > 0).view(np.uint8)
 
 
-def sample_alleles(calls: NDArray, diploid: NDArray, order: NDArray) -> tuple[NDArray, NDArray]:
-    """Called alleles and alternate alleles [sample, variant], with the samples in this order."""
+def sample_alleles(calls: NDArray, diploid: NDArray, order: NDArray) -> NDArray:
+    """Called alleles and alternate alleles [2, sample, variant], with the samples in this order."""
     codes, alleles = _by_sample(calls), np.empty((2, len(order), len(calls)), np.uint8)
     for is_diploid in (False, True):
         places = np.flatnonzero(diploid[order] == is_diploid)
         for start in range(0, len(places), 127):
             own = places[start : start + 127]
             alleles[0, own], alleles[1, own] = _alleles(codes[order[own]], is_diploid)
-    return alleles[0], alleles[1]
+    return alleles
 
 
 def count_alleles(calls: NDArray, diploid: NDArray, group: NDArray, groups: int) -> tuple[NDArray, ...]:

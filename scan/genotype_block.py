@@ -15,7 +15,7 @@ from ..genotypes.store import GenotypeStore, Rows
 from .alleles import count_alleles, sample_alleles
 from .counts import MULTIALLELIC, POLYPLOID, Counts, Sites, judged_sites
 from .covariate_sums import CovariateSums, covariate_sums
-from .expected_alleles import expected_alleles
+from .expected_alleles import Pilot, expected_alleles
 
 
 class Members(NamedTuple):
@@ -30,20 +30,33 @@ class Members(NamedTuple):
     covariates: NDArray | None = None  # [sample, covariate]
 
 
+class _Run(NamedTuple):
+    """Some samples' data at consecutive variants that are on one kind of chromosome."""
+
+    kind: str
+    calls: NDArray
+    likelihoods: NDArray | None  # of all the store's samples
+    columns: NDArray
+
+
 def _through_samples(
-    calls: NDArray, stored: NDArray | None, diploid: NDArray, place: NDArray, generations: NDArray, x: NDArray | None
+    run: _Run, diploid: NDArray, place: NDArray, generations: NDArray, x: NDArray | None
 ) -> Iterator[Counts]:
     """Counts of some SNPs at a time, by way of each sample's alleles, which likelihoods and covariates need."""
     order = np.argsort(place, kind="stable")
     edges, step = np.searchsorted(place[order], range(len(generations) + 1)), min(2**10, 2**23 // len(place))
-    for start in range(0, len(calls), step):
-        n, d = sample_alleles(calls[(rows := slice(start, start + step))], diploid, order)
-        if stored is not None:
-            n, d = expected_alleles(stored[rows].take(order, axis=1), n, d, diploid[order], edges, generations)
-        dtype = np.int32 if stored is None else np.float32
-        sizes, counts = (np.array([y[a:b].sum(axis=0, dtype=dtype) for a, b in pairwise(edges)]).T for y in (n, d))
+    for start in range(0, len(run.calls), step):
+        rows = slice(start, start + step)
+        alleles, dtype = sample_alleles(run.calls[rows], diploid, order), "int32"
+        if run.likelihoods is not None:
+            pilot, dtype = Pilot(edges, generations), "float32"
+            alleles = expected_alleles(run.likelihoods[rows], run.columns[order], alleles, diploid[order], pilot)
+        n, d = alleles
+        sample_size, count = np.array([alleles[:, a:b].sum(axis=1, dtype=dtype) for a, b in pairwise(edges)]).transpose(
+            1, 2, 0
+        )
         missing = (n == 0).sum(axis=0, dtype=np.int32) / len(n)
-        yield Counts(sizes, counts, missing, None if x is None else covariate_sums(n, d, x[order], edges))
+        yield Counts(sample_size, count, missing, None if x is None else covariate_sums(n, d, x[order], edges))
 
 
 def _joined(pieces: Sequence[Counts]) -> Counts:
@@ -79,8 +92,7 @@ class GenotypeBlock:
         ids[unnamed] = [f"{contigs[contig[row]]}:{pos[row]}:{other[row]}:{effect[row]}" for row in unnamed]
         return judged_sites(self.choice, contigs, contig, pos, ids, other, effect, **faults)
 
-    def _runs(self, columns: NDArray) -> Iterator[tuple[str, NDArray, NDArray | None]]:
-        """These samples' calls and any likelihoods, in runs of variants that are on one kind of chromosome."""
+    def _runs(self, columns: NDArray) -> Iterator[_Run]:
         store = self.store
         kind = kinds(store.read("contig_id"), self.choice.autosomes)
         for span, own in store.pieces(self.rows):
@@ -88,29 +100,26 @@ class GenotypeBlock:
             stored = next(store.chunks("call_GL", span))[own] if store.has_likelihoods else None
             if len(columns) < calls.shape[1]:
                 calls = as_calls(as_pairs(calls).take(columns, axis=1))
-                stored = None if stored is None else stored.take(columns, axis=1)
             starts = np.flatnonzero((own_kind := kind[found[own]])[1:] != own_kind[:-1]) + 1
             for start, stop in pairwise([0, *starts, len(calls)]):
-                yield own_kind[start], calls[start:stop], None if stored is None else stored[start:stop]
+                yield _Run(own_kind[start], calls[start:stop], None if stored is None else stored[start:stop], columns)
 
     def _count(self, place: NDArray, covariates: NDArray | None = None) -> Counts:
         """With these places for the members, or -1 to leave one out."""
         members, used = self.members, place >= 0
         pieces: list[Counts] = []
-        for kind, calls, stored in self._runs(members.columns[used]):
-            diploid = (members.diploid & two_copies(kind, members.sex))[used]
-            if covariates is None and stored is None:
-                n, d, called = count_alleles(calls, diploid, place[used], len(members.generations))
+        for run in self._runs(members.columns[used]):
+            diploid = (members.diploid & two_copies(run.kind, members.sex))[used]
+            if covariates is None and run.likelihoods is None:
+                n, d, called = count_alleles(run.calls, diploid, place[used], len(members.generations))
                 pieces.append(Counts(n, d, (len(diploid) - called) / len(diploid)))
             else:
-                pieces += _through_samples(calls, stored, diploid, place[used], members.generations, covariates)
+                pieces += _through_samples(run, diploid, place[used], members.generations, covariates)
         return _joined(pieces)
 
     def calls_by_sample(self) -> NDArray:
         """How many of the variants each member has a call at."""
-        return np.sum(
-            [is_called(as_pairs(calls)).sum(axis=0) for _, calls, _ in self._runs(self.members.columns)], axis=0
-        )
+        return np.sum([is_called(as_pairs(run.calls)).sum(axis=0) for run in self._runs(self.members.columns)], axis=0)
 
     def counts(self) -> Counts:
         return self._count(self.members.place, self.members.covariates)

@@ -6,7 +6,7 @@ from scipy.optimize import minimize_scalar
 
 from paleosweep.genotypes.reading import Reading
 from paleosweep.scan import export, scan
-from paleosweep.scan.expected_alleles import expected_alleles
+from paleosweep.scan.expected_alleles import Pilot, expected_alleles
 from paleosweep.scan.inputs import read_input
 from paleosweep.scan.options import Options
 from tests import files, reads
@@ -16,8 +16,8 @@ def counted(likelihoods, diploid=True):
     """n and d [SNP] for one generation's likelihoods [SNP, sample, genotype]."""
     snps, samples, _ = likelihoods.shape
     stored, calls = np.float32(np.log10(likelihoods)), np.zeros((2, samples, snps), np.uint8)
-    found = expected_alleles(stored, *calls, np.full(samples, diploid), np.array([0, samples]), np.array([0]))
-    return np.sum(found, axis=1)
+    pilot = Pilot(np.array([0, samples]), np.array([0]))
+    return expected_alleles(stored, np.arange(samples), calls, np.full(samples, diploid), pilot).sum(axis=1)
 
 
 @pytest.mark.parametrize("depth", [0.3, 1, 4])
