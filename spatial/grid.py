@@ -37,6 +37,10 @@ class Grid:
     lon: NDArray  # likewise; past 180 if the map crosses that meridian
     land: NDArray  # [lat, lon]
 
+    def __reduce__(self) -> tuple:
+        # Every task carries the grid, so what is cached stays behind.
+        return Grid, (self.lat, self.lon, self.land)
+
     @property
     def resolution(self) -> float:
         return float(self.lat[1] - self.lat[0])

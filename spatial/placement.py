@@ -57,18 +57,21 @@ def place(found: Found, options: MapOptions) -> Placed:
 
     rows = keep(rows[["lat", "lon"]].notna().all(axis=1), "without a place")
     lat, lon = rows["lat"].to_numpy(), rows["lon"].to_numpy()
-    swapped = ". Are latitude and longitude swapped?" if grid.covers(lon, lat).any() else ""
-    box = "{:g} to {:g} N, {:g} to {:g} E".format(*options.box)
-    rows = keep(grid.covers(lat, lon), "off the map", f" (--box is {box}){swapped}")
+    box = "--box is {:g} to {:g} N, {:g} to {:g} E".format(*options.box)
+    covered = grid.covers(lat, lon)
+    if covered.mean() < 0.5 and grid.covers(lon, lat).mean() > 0.9:
+        raise InputError(
+            f"{(~covered).sum():,} of {len(lat):,} samples are off the map ({box}), "
+            "but would be on it with latitude and longitude swapped"
+        )
+    rows = keep(covered, "off the map", f" ({box}); are latitude and longitude swapped?")
     lat, lon = rows["lat"].to_numpy(), rows["lon"].to_numpy()
     landmass = label(grid.land)[0]
     largest = np.bincount(landmass[grid.land][grid.nearest_land(lat, lon)[0]]).argmax()
     grid = Grid(grid.lat, grid.lon, landmass == largest)
     cell, km = grid.nearest_land(lat, lon)
     rows = rows.assign(cell=cell, moved_km=km.round(6), date_bp=rows["date_bp"].clip(lower=0))
-    rows = keep(
-        rows["moved_km"] <= options.max_move_km, f"over {options.max_move_km:g} km from reachable land", swapped
-    )
+    rows = keep(rows["moved_km"] <= options.max_move_km, f"over {options.max_move_km:g} km from reachable land")
     return Placed(grid, rows.reset_index(drop=True), +dropped)
 
 

@@ -45,7 +45,7 @@ def release(tmp_path):
         "Long.": np.where(british, random.uniform(-3, 0, SAMPLES), random.uniform(3, 30, SAMPLES)).round(2),
     }
     pd.DataFrame(anno).to_csv(tmp_path / "v62.anno", sep="\t", index=False)
-    spread = {"allele_age": 7441, "origin": (50, 8), "s": (0.2, 0.1), "sigma_x": 50, "resolution": 2, "allow": "all"}
+    spread = {"allele_age": 7441, "origin": (50, 8), "s": (0.3, 0.1), "sigma_x": 70, "resolution": 2, "allow": "all"}
     calls = 2 * (random.random((SNPS, SAMPLES)) < random.uniform(0.2, 0.8, (SNPS, 1)))
     calls[random.random(calls.shape) < 0.3] = MISSING
     # The file's effect allele, G, is the ancestral one.

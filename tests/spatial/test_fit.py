@@ -177,7 +177,7 @@ def test_stray_old_calls_do_not_decide_the_origin(data, store, cluster, tmp_path
         ({}, {"origin": (40, 4)}, "at sea or on an island"),
         ({}, {"origin": (20, 48)}, "off the map"),
         ({"genotype": 0}, {}, "no sample on the map has the derived allele"),
-        ({"lat": lambda t: t["lon"], "lon": 50}, {}, "no sample is left"),
+        ({"lat": lambda t: t["lon"], "lon": 50}, {}, "latitude and longitude swapped"),
         ({"date_bp": 20_000}, {}, "older than --allele-age"),
         ({}, {"allele_age": 5}, "--allele-age must be"),
         ({}, {"model": "D"}, "--model must be one of A, B, C"),

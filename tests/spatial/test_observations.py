@@ -90,7 +90,8 @@ def test_likelihoods_can_be_logarithms(table, scale, values):
         ("date_bp,lat,lon,aa,ad,dd\n0,50,10,-1,0,-2\n", "--likelihood-scale"),
         ("date_bp,lat,lon,rs1\n0,50,10,1\n", "--column genotype=HEADER"),
         ("lat,lon,genotype\n50,10,1\n", "--default-date"),
-        ("date_bp,lat,lon,genotype\n0,10,50,1\n", "latitude and longitude swapped"),
+        ("date_bp,lat,lon,genotype\n0,10,50,1\n0,5,45,1\n0,40,55,1\n", "2 of 3 .* latitude and longitude swapped"),
+        ("date_bp,lat,lon,genotype\n0,10,100,1\n", "no sample is left: 1 off the map"),
     ],
 )
 def test_unclear_tables_are_refused(table, text, message):
