@@ -12,12 +12,13 @@ from .diagnostics import choose_steps, effective_sigmas, goodness_of_fit, step_e
 from .intervals import interval_end
 from .objective import Objective
 from .problem import Fit, Problem
-from .search import climb, explore
+from .search import climb, explore, is_gain
 from .waves import Stage, run_waves, spread_cells
 
 # Half the 95% points of chi-square with 1 and 2 degrees of freedom.
 _INTERVAL_DROP, _REGION_DROP = 1.9207, 2.9957
 _SEEDS, _SEEDS_OF_ONE_ORIGIN, _FIRST_STEPS = 24, 8, 128
+_RESTARTED_CELLS, _MOST_RESTARTS, _RESTART_GAIN = 16, 5, 0.5
 # The change in log-likelihood that halving one period's step may make.
 _SEARCH_ERROR, _FINAL_ERROR = 8, 0.1
 
@@ -51,24 +52,36 @@ def _check(problem: Problem, best: Fit) -> tuple[Fit, dict[str, Any]]:
     }
 
 
-def _search(
+def _seeds(
     stage: Stage, problem: Problem, origins: range, hints: Sequence[tuple[int, NDArray]]
-) -> tuple[Problem, dict[int, Fit]]:
-    """A fit for every origin, with long steps."""
+) -> tuple[Problem, list[Fit]]:
+    """The problem with the search's long steps, and fits of a few cells to start from."""
     generations = np.array(problem.periods.generations(problem.allele_age))
     shares = (generations / generations.sum() + 1 / len(generations)) / 2
     problem = replace(problem, steps=tuple(2 * int(np.ceil(_FIRST_STEPS * share / 2)) for share in shares))
-    cells = (
-        [*origins] * _SEEDS_OF_ONE_ORIGIN
-        if len(origins) == 1
-        else spread_cells(problem.grid, _SEEDS, problem.options.seed)
-    )
+    cells = [*origins] * _SEEDS_OF_ONE_ORIGIN
+    if len(origins) > 1:
+        cells = spread_cells(problem.grid, _SEEDS, problem.options.seed)
     places = [*((cell, None) for cell in cells), *hints]
-    tasks = [partial(explore, problem, cell, number, hint) for number, (cell, hint) in enumerate(places)]
+    tasks = [partial(explore, problem, cell, (0, number), hint) for number, (cell, hint) in enumerate(places)]
     seeds = [Fit(*fit) for fit in stage("seeds", tasks)]
     (steps,) = stage("steps", [partial(choose_steps, problem, max(seeds), _SEARCH_ERROR)])
-    problem = replace(problem, steps=tuple(steps))
-    return problem, run_waves(stage, "search", problem, origins, seeds, -np.inf)
+    return replace(problem, steps=tuple(steps)), seeds
+
+
+def _search(stage: Stage, problem: Problem, origins: range, seeds: list[Fit]) -> dict[int, Fit]:
+    """A fit for every origin. The better cells then start afresh, as a flood can carry a low hill far."""
+    fits = run_waves(stage, "search-1", problem, origins, seeds, -np.inf)
+    for again in range(1, 1 + _MOST_RESTARTS * (len(origins) > 1)):
+        ranked = sorted(fits.values(), reverse=True)
+        ranks = np.geomspace(1, len(ranked) / 2, _RESTARTED_CELLS).astype(int) - 1
+        tasks = [partial(explore, problem, ranked[rank].cell, (again, number)) for number, rank in enumerate(ranks)]
+        fresh = [Fit(*fit) for fit in stage(f"restarts-{again}", tasks)]
+        starts = [fit for fit in fresh if is_gain(fit, fits[fit.cell], ranked[0].loglik)]
+        fits = run_waves(stage, f"search-{again + 1}", problem, origins, starts, ranked[0].loglik, known=fits)
+        if all(fits[fit.cell].loglik < fit.loglik + _RESTART_GAIN for fit in ranked[: len(ranked) // 20 + 1]):
+            break
+    return fits
 
 
 def _refit(stage: Stage, problem: Problem, rough: dict[int, Fit]) -> tuple[Problem, dict[int, Fit]]:
@@ -80,17 +93,16 @@ def _refit(stage: Stage, problem: Problem, rough: dict[int, Fit]) -> tuple[Probl
     starts = [fit._replace(loglik=np.inf) for fit in rough.values() if fit.loglik > top.loglik - depth - 0.5]
     fits = run_waves(stage, "refit", problem, rough.keys(), starts, Fit(*refitted).loglik, depth)
     # The other origins are put on the same scale, and stay outside the region.
-    shift, floor = (
-        np.median([fit.loglik - rough[cell].loglik for cell, fit in fits.items()]),
-        max(fits.values()).loglik - depth,
-    )
+    shift = np.median([fit.loglik - rough[cell].loglik for cell, fit in fits.items()])
+    floor = max(fits.values()).loglik - depth
     return problem, {cell: fit._replace(loglik=min(fit.loglik + shift, floor)) for cell, fit in rough.items()} | fits
 
 
 def profile(stage: Stage, problem: Problem, origins: range, earlier: Sequence[Profile] = ()) -> Profile:
     """Profile these origins. The `earlier` profiles, of simpler models, suggest where to look."""
     hints = [(other.best.cell, other.problem.parameters.table(np.array(other.best.x))) for other in earlier]
-    problem, fits = _refit(stage, *_search(stage, problem, origins, hints))
+    problem, seeds = _seeds(stage, problem, origins, hints)
+    problem, fits = _refit(stage, problem, _search(stage, problem, origins, seeds))
     ((polished, checks),) = stage("checks", [partial(_check, problem, max(fits.values()))])
     best, widening = Fit(*polished), _widening(checks["goodness_of_fit"])
     fits[best.cell] = best

@@ -63,10 +63,10 @@ def climb(
     return fit
 
 
-def explore(problem: Problem, cell: int, number: int, hint: NDArray | None = None) -> Fit:
+def explore(problem: Problem, cell: int, draw: tuple[int, int], hint: NDArray | None = None) -> Fit:
     """The best fit at a cell from random points, and from a table of parameters if there is one."""
     objective = Objective(problem)
-    points = _random_points(problem, np.random.default_rng((problem.options.seed, number)))
+    points = _random_points(problem, np.random.default_rng((problem.options.seed, *draw)))
     starts = [*points[np.argsort(-objective.logliks(cell, points))[:_KEPT]]]
     starts += [] if hint is None else [problem.parameters.vector(hint)]
     return max(climb(objective, Fit(0, cell, x)) for x in starts)

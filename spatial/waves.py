@@ -4,7 +4,7 @@ A wave depends only on the waves before it, so the result is the same on any num
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from functools import partial
 from itertools import count
 from typing import Any
@@ -39,13 +39,14 @@ def run_waves(
     starts: Sequence[Fit],
     best: float,
     depth: float = np.inf,
+    known: Mapping[int, Fit] | None = None,
 ) -> dict[int, Fit]:
     """Fit the `starts`' cells, and go on to other `origins` from every cell within `depth` of the best."""
     tile_of = [(row, column) for row, column in (problem.grid.places // _TILE).tolist()]
     members = defaultdict(set)
     for cell in origins:
         members[tile_of[cell]].add(cell)
-    fits: dict[int, Fit] = {}
+    fits = dict(known or {})
     for wave in count(1):
         if not starts:
             break
@@ -56,7 +57,7 @@ def run_waves(
             partial(flood, problem, members[tile], [fits[c] for c in members[tile] & fits.keys()], own, best, depth)
             for tile, own in sorted(by_tile.items())
         ]
-        changed = [Fit(*fit) for result in stage(f"{name}-{wave}", floods) for fit in result]
+        changed = [Fit(*fit) for result in stage(f"{name}.{wave}", floods) for fit in result]
         best = max([best, *(fit.loglik for fit in changed)])
         news = [fit for fit in changed if is_gain(fit, fits.get(fit.cell), best) and fit.loglik > best - depth]
         fits |= {fit.cell: fit for fit in changed}

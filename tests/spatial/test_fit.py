@@ -110,7 +110,7 @@ def test_a_killed_search_resumes_on_one_worker_to_the_same_result(data, store, t
         "--workers=1",
     ]
     with started(*arguments, log=tmp_path / "log") as driver:
-        wait_for(lambda: blocks_done(out, f"A-{AGE}-search-1"))
+        wait_for(lambda: blocks_done(out, f"A-{AGE}-search-1.1"))
         driver.terminate()
     assert not (out / ".zgroup").exists()
     result = paleosweep(*arguments)
