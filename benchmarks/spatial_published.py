@@ -113,7 +113,8 @@ def aadr(folder: Path, cluster: Cluster) -> None:
     options = {"input": DATA / "aadr_v62_lct.csv", "columns": {"genotype": "rs4988235"}, "counted": "ancestral"}
     runs = {
         "all calls": options | {"allele_age": 7441},
-        "no derived call before 6000 BP": options | {"allele_age": 7441, "where": "date_bp < 6000 or rs4988235 == 2"},
+        "none derived before 6000 BP, seed 1": options
+        | {"allele_age": 7441, "seed": 1, "where": "date_bp < 6000 or rs4988235 == 2"},
     }
     _report("LCT, AADR v62", runs, folder, cluster)
 
