@@ -3,15 +3,14 @@
 python -m benchmarks.spatial_published [solver] [tyr] [lct] [aadr] [--workers N]
 """
 
-import argparse
-import tempfile
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
 from benchmarks.common import SHARED, show
-from paleosweep.deploy import Cluster, open_cluster
+from benchmarks.parts import run_parts
+from paleosweep.deploy import Cluster
 from paleosweep.spatial import fit
 from paleosweep.spatial.grid import Grid
 from paleosweep.spatial.options import Periods
@@ -119,13 +118,5 @@ def aadr(folder: Path, cluster: Cluster) -> None:
     _report("LCT, AADR v62", runs, folder, cluster)
 
 
-PARTS = {"solver": solver, "tyr": tyr, "lct": lct, "aadr": aadr}
-
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", default=list(PARTS))
-    parser.add_argument("--workers", type=int)
-    arguments = parser.parse_args()
-    for part in arguments.parts:
-        with tempfile.TemporaryDirectory() as scratch, open_cluster(workers=arguments.workers) as cluster:
-            PARTS[part](Path(scratch), cluster)
+    run_parts(__doc__, solver, tyr, lct, aadr)

@@ -1,10 +1,8 @@
 """Whether the spatial fit recovers what was simulated.
 
-python -m benchmarks.spatial_recovery [coverage] [drift] [--replicates N] [--workers N]
+python -m benchmarks.spatial_recovery [coverage] [drift] [--workers N]
 """
 
-import argparse
-import tempfile
 from pathlib import Path
 
 import numpy as np
@@ -12,7 +10,8 @@ import pandas as pd
 from scipy.spatial import KDTree
 
 from benchmarks.common import SHARED, show
-from paleosweep.deploy import Cluster, open_cluster
+from benchmarks.parts import run_parts
+from paleosweep.deploy import Cluster
 from paleosweep.spatial import fit, simulate
 from paleosweep.spatial.grid import KM_PER_DEGREE, Grid, unit_vectors
 from paleosweep.spatial.land import build_grid
@@ -21,11 +20,11 @@ from paleosweep.spatial.options import MapOptions
 TYR, AGE = SHARED / "data/spatial/tyr_data.csv", 26_367
 
 
-def coverage(folder: Path, cluster: Cluster, replicates: int | None) -> None:
+def coverage(folder: Path, cluster: Cluster) -> None:
     """Random origins and parameters, sampled at TYR's places and dates, on two-degree cells."""
     grid, rows = build_grid(MapOptions(resolution=2)), []
     origins = grid.centres[(grid.centres[:, 0] < 62) & (grid.centres[:, 1] < 60)]
-    for number in range(replicates or 60):
+    for number in range(60):
         random, model = np.random.default_rng(number), "BC"[number % 2]
         truth = {"origin": random.choice(origins), "s": [random.uniform(0.042, 0.056), random.uniform(0.005, 0.04)]}
         truth |= {name: random.uniform(30, 90, 2) for name in ("sigma_x", "sigma_y")}
@@ -76,12 +75,12 @@ def individuals(grid: Grid, s: float, generations: int, random: np.random.Genera
     return places, np.array(history[::-1])
 
 
-def drift(folder: Path, cluster: Cluster, replicates: int | None) -> None:
+def drift(folder: Path, cluster: Cluster) -> None:
     """The paper's individual-based experiment: s_per_allele 0.03 from 15,000 BP, and 1,040 pseudohaploid samples."""
     box, s, age, rows = (37, 59, -9, 39), 0.06, 15_000, []
     grid = build_grid(MapOptions(box))
     density = 20_000 / (np.cos(np.radians(grid.centres[:, 0])).sum() * KM_PER_DEGREE**2)
-    for number in range(replicates or 5):
+    for number in range(8):
         random = np.random.default_rng(number)
         places, genotypes = individuals(grid, s, age // 29, random)
         dates, who = np.exp(random.uniform(np.log(29), np.log(age), 1040)).round(), random.integers(20_000, size=1040)
@@ -108,14 +107,5 @@ def drift(folder: Path, cluster: Cluster, replicates: int | None) -> None:
     show("Individual-based simulations from 49N 15E", pd.DataFrame(sorted(rows), columns=columns))
 
 
-PARTS = {"coverage": coverage, "drift": drift}
-
 if __name__ == "__main__":
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("parts", nargs="*", default=list(PARTS))
-    parser.add_argument("--replicates", type=int)
-    parser.add_argument("--workers", type=int)
-    arguments = parser.parse_args()
-    for part in arguments.parts:
-        with tempfile.TemporaryDirectory() as scratch, open_cluster(workers=arguments.workers) as cluster:
-            PARTS[part](Path(scratch), cluster, arguments.replicates)
+    run_parts(__doc__, coverage, drift)

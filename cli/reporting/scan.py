@@ -4,6 +4,7 @@ from pathlib import Path
 from typing import Any
 
 import numpy as np
+import pandas as pd
 import xarray
 from matplotlib.figure import Figure
 
@@ -70,9 +71,8 @@ def _locus(scan: Overview, row: int, snp: xarray.Dataset) -> Figure:
     return plain_axes(figure)
 
 
-def _details(page: Page, scan: Overview) -> list[dict[str, Any]]:
-    rows = scan.strongest(_DETAILED if len(scan.regions) else _DETAILED_WITHOUT_HITS)
-    loci, details = scan.loci(rows), []
+def _details(page: Page, scan: Overview, rows: pd.Index, loci: xarray.Dataset) -> list[dict[str, Any]]:
+    details = []
     for rank, row in enumerate(rows, 1):
         snp = loci.isel(id=rank - 1)
         values = {str(name): snp[name].item() for name in snp.variables if not snp[name].ndim}
@@ -89,6 +89,8 @@ def scan_report(page: Page, store: Path, **merging: Any) -> None:
     listed = scan.strongest(_LISTED if len(scan.regions) else _LISTED_WITHOUT_HITS)
     regions = scan.regions.loc[listed] if len(scan.regions) else scan.regions
     raised = set(",".join(regions["flags"]).split(","))
+    detailed = listed[: _DETAILED if len(regions) else _DETAILED_WITHOUT_HITS]
+    loci = scan.loci(detailed)
     page.write(
         "scan.html",
         name=store.absolute().name,
@@ -110,5 +112,6 @@ def scan_report(page: Page, store: Path, **merging: Any) -> None:
         samples_image=page.image("samples", _samples(scan)),
         manhattan_image=genome and page.image("manhattan", _manhattan(scan)),
         qq_image=genome and page.image("qq", _qq(scan)),
-        details=_details(page, scan),
+        details=_details(page, scan, detailed, loci),
+        followed=loci.attrs,
     )
