@@ -12,7 +12,7 @@ from .plots import BLUE, GREY, ORANGE, P_LABEL, SKY, VERMILION, plain
 
 # More than any figure has pixels, so that no point that could be seen is left out.
 _PIXELS = 2000, 500
-_LABELLED, _TICKS = 10, 30
+_LABELLED, _TICKS, _CROWDED = 10, 30, 10_000
 _FLANK = 500_000
 
 
@@ -50,8 +50,9 @@ def manhattan(axis: Axes, scan: Overview, shuffled: bool = False) -> None:
     known = np.flatnonzero(np.isfinite(x + y))
     shown = known[_visible(x[known], y[known])] if len(known) else known
     odd = middles.index.get_indexer(snps["chrom"].iloc[shown]) % 2 == 1 if len(middles) else shown < 0
+    size = 3 if len(snps) > _CROWDED else 5
     for rows, colour in zip((shown[~odd], shown[odd]), (GREY, "#aaaaaa") if shuffled else (BLUE, SKY), strict=True):
-        axis.plot(x[rows], y[rows], ".", color=colour, markersize=3, markeredgewidth=0, rasterized=True)
+        axis.plot(x[rows], y[rows], ".", color=colour, markersize=size, markeredgewidth=0, rasterized=True)
     top = max(_threshold(axis, scan), np.max(y[shown], initial=0))
     axis.set(ylabel=P_LABEL + ("\ndates shuffled" if shuffled else ""), ylim=(0, 1.12 * top), xmargin=0.01)
     axis.set_xlabel("Chromosome" if len(middles) else "SNP, in the order of the input")
