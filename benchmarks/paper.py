@@ -58,7 +58,10 @@ def sampling(replicates: int, path: Path) -> None:
         found = fitted(name, replicates, sample_every=every, sample_size=size)
         rows.append((name, size, every, found["rmse"].min().item()))
     table = pd.DataFrame(rows, columns=["s", "alleles", "every", "rmse"]).pivot(index=["s", "alleles"], columns="every")
-    show("S4: RMS error at the best lambda, by alleles in a sample and generations between samples", table["rmse"].reset_index())
+    show(
+        "S4: RMS error at the best lambda, by alleles in a sample and generations between samples",
+        table["rmse"].reset_index(),
+    )
     figure = Figure(figsize=(11, 3.5), layout="constrained")
     for name, axis in zip(TRAJECTORIES, figure.subplots(1, 3), strict=True):
         errors = table["rmse"].loc[name].T

@@ -3,11 +3,13 @@
 import numpy as np
 import pytest
 
-from paleosweep.deploy import InputError
+from paleosweep.deploy import InputError, open_store
+from paleosweep.genotypes import convert
 from paleosweep.genotypes.reading import Reading
 from paleosweep.scan.inputs import read_input
 from paleosweep.scan.options import Options
 from tests import files
+from tests.admixture import Admixed
 from tests.files import write_genotypes, write_samples
 
 GENOTYPES, DATES = files.cohort(snps=1100, diploid=20, missing=0.75)
@@ -95,3 +97,55 @@ def test_a_sample_with_no_value_is_left_out_and_counted(opened):
 def test_useless_covariates_are_refused(opened, names, message):
     with pytest.raises(InputError, match=message):
         opened(names)
+
+
+@pytest.fixture(scope="module")
+def admixed(cluster, tmp_path_factory):
+    """Three sources, in samples that miss 10% to 90% of their calls. The table's `steppe` is the true proportion."""
+    folder, random = tmp_path_factory.mktemp("admixed"), np.random.default_rng(0)
+    cohort = Admixed.of(samples=700, missing=random.uniform(0.1, 0.9, (700, 1)))
+    cohort.write(folder, 10_000, [cohort.alleles(random, 10_000)[:2]])
+    convert(folder / "g.geno", samples=folder / "g.tsv", out=folder / "data.zarr", block_size=500, cluster=cluster)
+
+    def opened(run, **options):
+        return read_input([folder / "data.zarr"], Reading(pcs=6, **options), Options()).open(cluster, run)
+
+    return cohort, opened
+
+
+def test_pcs_find_ancestry_and_not_time(admixed, tmp_path):
+    cohort, opened = admixed
+    blocks = opened(tmp_path, regions="22")
+    assert blocks.covariates.names == ["PC axis 1", "PC axis 2"]
+    assert "4 left out as only time or noise" in blocks.samples["notes"][0]
+
+    def explained(values, by):
+        design = np.c_[np.ones(700), by]
+        return (design @ np.linalg.lstsq(design, values)[0]).var(axis=0) / values.var(axis=0)
+
+    assert (explained(cohort.ancestry, blocks.covariates.values) > 0.9).all()
+    scores = open_store(tmp_path / "pcs.zarr")["score"].to_numpy()
+    by_ancestry, by_axes, by_pcs = (
+        explained(cohort.times, x) for x in (cohort.ancestry, blocks.covariates.values, scores)
+    )
+    assert by_axes < by_ancestry + 0.05 < by_pcs - 0.1
+
+    before = files.snapshot(tmp_path)
+    np.testing.assert_array_equal(opened(tmp_path, regions="22").covariates.values, blocks.covariates.values)
+    assert files.snapshot(tmp_path) == before
+
+
+def test_pcs_only_add_to_the_covariates(admixed, tmp_path):
+    assert admixed[1](tmp_path, covariates="steppe").covariates.names == ["steppe", "PC axis 1"]
+
+
+def test_one_population_keeps_no_pc(admixed, tmp_path):
+    blocks = admixed[1](tmp_path, where="date_bp > 7500")
+    assert blocks.covariates is None
+    assert "none is kept" in blocks.samples["notes"][0]
+
+
+def test_pcs_need_many_snps(admixed, tmp_path):
+    with pytest.raises(InputError, match="needs over 1,000 common"):
+        admixed[1](tmp_path, exclude_regions=[str(chrom) for chrom in range(1, 21)])
+    assert not list(tmp_path.iterdir())
