@@ -31,6 +31,7 @@ _BLOCK_SIZE = 2**15
 _TIMED_SNPS = 1024
 # Measured by benchmarks/inputs.py: the bytes of a finished scan, and its time beyond counting and fitting.
 _BYTES_PER_SNP, _BYTES_PER_RESULT, _BYTES_PER_GENERATION, _BYTES_PER_SAMPLING = 15, 90, 2.1, 0.7
+_BYTES_PER_FRACTIONS = 6
 _OVERHEAD, _START_UP_SECONDS = 1.3, 8
 
 
@@ -82,19 +83,19 @@ def _fit_seconds(
         return 0
     timed = rows[max(len(rows) - _TIMED_SNPS, 0) // 2 :][:_TIMED_SNPS]
     timed = timed[timed < timed[0] + _BLOCK_SIZE]
-    counts, own = blocks.block(slice(timed[0], timed[-1] + 1)).counts(), timed - timed[0]
     ne = np.full(generations[0] - generations[-1], float(DEFAULT_NE))
     model = choose_model(cluster, output, blocks, generations, ne, replace(options, ne=DEFAULT_NE))
-    timing = partial(time_fits, model, counts.sample_size[own], counts.allele_count[own])
+    timing = partial(time_fits, model, blocks.block(slice(timed[0], timed[-1] + 1)), timed - timed[0])
     return len(rows) * run_stage(cluster, output, "time", block_tasks([timing]))[0]
 
 
-def _disk_bytes(snps: int, fitted: int, generations: NDArray, options: Options) -> float:
-    every = _BYTES_PER_SNP + _BYTES_PER_SAMPLING * len(generations)
+def _disk_bytes(blocks: Blocks, fitted: int, generations: NDArray, options: Options) -> float:
+    covariates = len(blocks.covariates.names) if blocks.covariates else 0
+    every = _BYTES_PER_SNP + (_BYTES_PER_FRACTIONS if blocks.fractional else _BYTES_PER_SAMPLING) * len(generations)
     results = _BYTES_PER_RESULT * (1 + options.permutations) + _BYTES_PER_GENERATION * (
         generations[0] - generations[-1]
     )
-    return float(snps * every + fitted * results)
+    return float(blocks.snps * every + fitted * (results + covariates * (len(generations) + 4 * covariates)))
 
 
 def _tally(cluster: Cluster, output: Output, blocks: Blocks, generations: NDArray, options: Options) -> dict[str, Any]:
@@ -137,5 +138,5 @@ def inspect(input: Paths, *, pcs: int = 10, scratch: str | PathLike = ".", **opt
             snps_not_chosen=blocks.not_chosen,
             pca_snps=components.snps if components else 0,
             cpu_seconds=_START_UP_SECONDS + _OVERHEAD * (1 + chosen.permutations) * seconds,
-            disk_bytes=converted + _disk_bytes(blocks.snps, ok.sum(), generations, chosen),
+            disk_bytes=converted + _disk_bytes(blocks, ok.sum(), generations, chosen),
         )

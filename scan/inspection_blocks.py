@@ -1,6 +1,7 @@
 """What a worker does for `inspect`."""
 
 import time
+from functools import partial
 
 import numpy as np
 from numpy.typing import NDArray
@@ -30,9 +31,11 @@ def tally_block(source: CountBlock, generations: NDArray, options: Options) -> B
     return Block({"chrom": sites.chrom, "pos": sites.pos, "id": sites.id, **found}, result)
 
 
-def time_fits(model: Model, sample_size: NDArray, count: NDArray) -> Block:
-    """The result is the CPU seconds for a SNP, once the fitter is compiled."""
-    fit_counts(model, sample_size, count)
+def time_fits(model: Model, source: CountBlock, rows: NDArray) -> Block:
+    """The result is the CPU seconds for one of these SNPs of a block, once the fitter is compiled."""
+    n, d, _, covariates = source.counts()
+    fit = partial(fit_counts, model, n[rows], d[rows], covariates and covariates.take(rows))
+    fit()
     start = time.process_time()
-    fit_counts(model, sample_size, count)
-    return Block({}, (time.process_time() - start) / len(count))
+    fit()
+    return Block({}, (time.process_time() - start) / len(rows))

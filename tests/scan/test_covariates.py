@@ -8,6 +8,7 @@ from paleosweep.genotypes import convert
 from paleosweep.genotypes.reading import Reading
 from paleosweep.scan.inputs import read_input
 from paleosweep.scan.options import Options
+from paleosweep.scan.simulation import wright_fisher
 from tests import files
 from tests.admixture import Admixed
 from tests.files import write_genotypes, write_samples
@@ -101,7 +102,7 @@ def test_useless_covariates_are_refused(opened, names, message):
 
 @pytest.fixture(scope="module")
 def admixed(cluster, tmp_path_factory):
-    """Three sources, in samples that miss 10% to 90% of their calls. The table's `steppe` is the true proportion."""
+    """Three sources, in samples that miss 10% to 90% of their calls."""
     folder, random = tmp_path_factory.mktemp("admixed"), np.random.default_rng(0)
     cohort = Admixed.of(samples=700, missing=random.uniform(0.1, 0.9, (700, 1)))
     cohort.write(folder, 10_000, [cohort.alleles(random, 10_000)[:2]])
@@ -113,22 +114,15 @@ def admixed(cluster, tmp_path_factory):
     return cohort, opened
 
 
-def test_pcs_find_ancestry_and_not_time(admixed, tmp_path):
+def test_pcs_find_ancestry_from_the_whole_genome_once(admixed, tmp_path):
     cohort, opened = admixed
     blocks = opened(tmp_path, regions="22")
     assert blocks.covariates.names == ["PC axis 1", "PC axis 2"]
     assert "4 left out as only time or noise" in blocks.samples["notes"][0]
 
-    def explained(values, by):
-        design = np.c_[np.ones(700), by]
-        return (design @ np.linalg.lstsq(design, values)[0]).var(axis=0) / values.var(axis=0)
-
-    assert (explained(cohort.ancestry, blocks.covariates.values) > 0.9).all()
-    scores = open_store(tmp_path / "pcs.zarr")["score"].to_numpy()
-    by_ancestry, by_axes, by_pcs = (
-        explained(cohort.times, x) for x in (cohort.ancestry, blocks.covariates.values, scores)
-    )
-    assert by_axes < by_ancestry + 0.05 < by_pcs - 0.1
+    design = np.c_[np.ones(700), blocks.covariates.values]
+    errors = cohort.ancestry - design @ np.linalg.lstsq(design, cohort.ancestry)[0]
+    assert (errors.var(axis=0) < 0.1 * cohort.ancestry.var(axis=0)).all()
 
     before = files.snapshot(tmp_path)
     np.testing.assert_array_equal(opened(tmp_path, regions="22").covariates.values, blocks.covariates.values)
@@ -139,8 +133,13 @@ def test_pcs_only_add_to_the_covariates(admixed, tmp_path):
     assert admixed[1](tmp_path, covariates="steppe").covariates.names == ["steppe", "PC axis 1"]
 
 
-def test_one_population_keeps_no_pc(admixed, tmp_path):
-    blocks = admixed[1](tmp_path, where="date_bp > 7500")
+def test_a_pc_that_is_only_time_is_not_kept(cluster, tmp_path):
+    random, times = np.random.default_rng(0), np.arange(400) // 4
+    frequency = wright_fisher(random, random.uniform(0.2, 0.8, 4000), 0, np.full(99, 300))
+    path = write_genotypes(tmp_path / "x", "geno", random.binomial(2, frequency[times].T))
+    reading = Reading(write_samples(tmp_path / "x.tsv", 29 * (99 - times)), pcs=4)
+    blocks = read_input([path], reading, Options()).open(cluster, tmp_path)
+    assert abs(np.corrcoef(open_store(tmp_path / "pcs.zarr")["score"][:, 0], times)[0, 1]) > 0.95
     assert blocks.covariates is None
     assert "none is kept" in blocks.samples["notes"][0]
 
