@@ -45,13 +45,15 @@ def _columns(table: Table, header: str) -> dict[str, NDArray]:
     column = table.named(header)
     # A column that is mostly numbers is one with a mistake in it, and not a set of labels.
     if np.isfinite(table.numbers(column, lenient=True, small=True)).mean() > 0.5:
-        return {header: table.numbers(column)}
+        # Whether 45.123 is thousands does not matter if every cell is like it, as a covariate has no scale.
+        alike = not table.is_parsed(column) and table.labels(column).str.fullmatch(r"-?\d+[.,]\d+").all()
+        return {header: table.numbers(column, small=bool(alike))}
     labels = table.labels(column).str.lower()
     if len(levels := labels.value_counts().index) > MOST_COVARIATES + 1:
         raise InputError(f"the covariate {header} has {len(levels):,} labels; the limit is {MOST_COVARIATES + 1}")
-    return {f"{header}={level}": (labels == level).to_numpy(float) for level in levels[1:]} or {
-        header: np.zeros(len(table))
-    }
+    if len(levels) == 1:
+        return {header: np.zeros(len(table))}
+    return {f"{header}={level}": (labels == level).to_numpy(float) for level in levels[1:]}
 
 
 def _own_part(values: NDArray, others: NDArray) -> NDArray | None:

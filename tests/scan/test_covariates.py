@@ -19,7 +19,7 @@ COLUMNS = {
     **dict(zip(["WHG", "EEF", "Steppe %"], (SHARES * [1, 1, 100]).T, strict=True)),
     "Data type": np.array(["1240K", "Shotgun", "1240k", "Twist"])[np.arange(60) % 4],
     "flat": 0.3,
-    "gappy": ["NA", "", *range(58)],
+    "gappy": ["NA", "", *(f"{10 + number}.125" for number in range(58))],
     "typo": ["O.5", *range(59)],
     "empty": "",
     "bce": DATES - 1950,
