@@ -22,9 +22,8 @@ def declared_fields(vcf: cyvcf2.VCF) -> list[str]:
     """Those that the header has as numbers, best first. An imputed file, which has dosages, knows most through GP."""
     lines = (line.info() for line in vcf.header_iter() if line.type == "FORMAT")
     numeric = {line["ID"] for line in lines if line.get("Type") in ("Integer", "Float")}
-    return [
-        name for name in (("GP", "PL", "GL", "AD") if "DS" in numeric else ("PL", "GL", "GP", "AD")) if name in numeric
-    ]
+    best_first = ("GP", "PL", "GL", "AD") if "DS" in numeric else ("PL", "GL", "GP", "AD")
+    return [name for name in best_first if name in numeric]
 
 
 def _alternate(record: cyvcf2.Variant) -> int:
@@ -41,7 +40,7 @@ def _values(path: Path, record: cyvcf2.Variant, name: str, alternate: int) -> ND
     """[3, sample]: the values for the reference and that allele. Of AD and a haploid's two, the middle one is NaN."""
     found, alleles = record.format(name).T, 1 + len(record.ALT)
     # htslib marks a missing integer, and the end of a short list, with the two most negative.
-    values = np.where(found > -(2**31) + 1 if found.dtype.kind == "i" else found == found, found, np.float32("nan"))
+    values = np.where(found > 1 - 2**31, found, np.float32("nan")) if found.dtype.kind == "i" else found
     if len(values) == 1 and np.isnan(values).all():
         return np.nan
     if len(values) not in (alleles, alleles if name == "AD" else alleles * (alleles + 1) // 2):

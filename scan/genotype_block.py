@@ -45,18 +45,17 @@ def _through_samples(
     """Counts of some SNPs at a time, by way of each sample's alleles, which likelihoods and covariates need."""
     order = np.argsort(place, kind="stable")
     edges, step = np.searchsorted(place[order], range(len(generations) + 1)), min(2**10, 2**23 // len(place))
-    for start in range(0, len(run.calls), step):
-        rows = slice(start, start + step)
+    for first in range(0, len(run.calls), step):
+        rows = slice(first, first + step)
         alleles, dtype = sample_alleles(run.calls[rows], diploid, order), "int32"
         if run.likelihoods is not None:
             pilot, dtype = Pilot(edges, generations), "float32"
             alleles = expected_alleles(run.likelihoods[rows], run.columns[order], alleles, diploid[order], pilot)
         n, d = alleles
-        sample_size, count = np.array([alleles[:, a:b].sum(axis=1, dtype=dtype) for a, b in pairwise(edges)]).transpose(
-            1, 2, 0
-        )
+        totals = np.array([alleles[:, start:stop].sum(axis=1, dtype=dtype) for start, stop in pairwise(edges)])
         missing = (n == 0).sum(axis=0, dtype=np.int32) / len(n)
-        yield Counts(sample_size, count, missing, None if x is None else covariate_sums(n, d, x[order], edges))
+        sums = None if x is None else covariate_sums(n, d, x[order], edges)
+        yield Counts(totals[:, 0].T, totals[:, 1].T, missing, sums)
 
 
 def _joined(pieces: Sequence[Counts]) -> Counts:

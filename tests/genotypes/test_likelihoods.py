@@ -87,6 +87,14 @@ def test_a_masked_call_is_read_only_on_request(convert, vcf, field, expected):
     np.testing.assert_allclose(linear(data)[0, 1], expected, rtol=1e-6)
 
 
+@pytest.mark.parametrize(
+    ("field", "value"), [("PL", "0,3,20"), ("GL", "0,-0.3,-2"), ("GP", "0.6,0.4,0"), ("AD", "1,0")]
+)
+def test_a_field_may_be_left_off(convert, vcf, field, value):
+    data = convert(vcf(f"GT:{field}", [f"0/0:{value} 0/1", "0/0 ./.", "0/0:. 1/1:."]), ploidy="diploid")
+    assert np.isnan(linear(data)[..., 0]).tolist() == [[False, True], [True, False], [True, True]]
+
+
 def test_haploids_and_placeholder_alleles(convert, vcf):
     rows = ["0/2:90,91,92,0,93,10 2:20,99,0", "0/0:0,10,20 0:0,10", "0/1:9,0,9,9,9,9 0:0,9,9"]
     data = convert(vcf("GT:PL", rows, alt=["<NON_REF>,T", "T", "T,A"]), field="PL", ploidy="diploid")
