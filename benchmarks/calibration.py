@@ -68,14 +68,16 @@ def neutral(folder: Path, cluster: Cluster) -> None:
 
 def change(folder: Path, cluster: Cluster) -> None:
     rows = []
-    for s in (0, 0.02, 0.05):
-        simulate_british(folder, snps=200_000, s=s)
+    for s, ne in ((0, 10_000), (0.02, 10_000), (0.05, 10_000), (0.02, 3333)):
+        simulate_british(folder, snps=200_000, s=s, ne=ne)
         run, _ = scanned(folder, cluster)
         for background in ("auto", "none"):
             calibrate(run, background=background, cluster=cluster)
             snps = fitted(run)
             rows.append(
-                {"s": s, "background": background} | rates(snps["p_change"]) | rates_by_stratum(snps, "p_change")
+                {"s": s, "true N": ne, "background": background}
+                | rates(snps["p_change"])
+                | rates_by_stratum(snps, "p_change")
             )
     show("p_change under constant selection, over the nominal rate", pd.DataFrame(rows))
 
