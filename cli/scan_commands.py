@@ -16,7 +16,7 @@ from .options import PATH, block_size_option, cluster_options, field_option, out
 _scan_option = partial(field_option, Options)
 
 
-def _command_adjusted(context: click.Context) -> str:
+def adjusted_command(context: click.Context) -> str:
     """This scan's command line, with PCs and another store."""
     given, out = context.params, context.params["out"]
     more = {"pcs": ADVISED_PCS, "out": out.parent / f"{out.stem}-pcs{out.suffix}"}
@@ -61,7 +61,7 @@ def scan(**options: Any) -> None:
     from .scan_summary import scan_summary
 
     scan(**options)
-    click.echo(scan_summary(options["out"], _command_adjusted(click.get_current_context())), err=True)
+    click.echo(scan_summary(options["out"], adjusted_command(click.get_current_context())), err=True)
 
 
 @click.command()

@@ -100,16 +100,27 @@ def stiffnesses(smoothing: Array, transitions: int) -> Array:
     return jnp.full(transitions, 2 * smoothing).at[0].set(0)
 
 
-def _loadings_step(
-    gradient: Array, curvature: Curvature, coupling: Coupling, gains: Gains, planned: Parameters, prior_yielding: Array
+def _side(x: Array, low: Array, high: Array) -> Array:
+    return jnp.where(x <= low, -1, jnp.where(x >= high, 1, 0)).astype(x.dtype)
+
+
+def _pin(side: Array, low: Array, high: Array) -> Array:
+    return jnp.where(side < 0, low, jnp.where(side > 0, high, jnp.nan))
+
+
+def _with_loadings(
+    plan: Parameters, pins: Parameters, gradient: Array, curvature: Curvature, gains: Gains, prior_yielding: Array
 ) -> Parameters:
-    """The step in the loadings, and what it adds to the steps that a backward sweep has `planned` without them."""
-    forces = pull(coupling, curvature.information, curvature.memory, gains)
-    gradient += correlate(forces.on_u, planned.s) + forces.on_prior * planned.log_odds
-    left = coupling.information - forces.relieved - outer(forces.on_prior, prior_yielding)
+    """A backward sweep's `plan`, amended for the loadings' own step. `pins` are NaN where a parameter is free."""
+    assert curvature.coupling
+    free_s, free_prior = jnp.isnan(pins.s), jnp.isnan(pins.log_odds)
+    forces = pull(curvature.coupling, curvature.information, curvature.memory, Gains(*(free_s * x for x in gains)))
+    gradient += correlate(forces.on_u, jnp.where(free_s, plan.s, pins.s))
+    gradient += forces.on_prior * jnp.where(free_prior, plan.log_odds, pins.log_odds)
+    left = curvature.coupling.information - forces.relieved - outer(forces.on_prior, free_prior * prior_yielding)
     step = -solve(left, gradient[:, None])[0][:, 0]
     on_u, on_prior = combine(forces.on_u, step), (forces.on_prior * step).sum(axis=0)
-    return Parameters(-on_u * gains.yielding, -on_prior * prior_yielding, step)
+    return Parameters(plan.s - on_u * gains.yielding, plan.log_odds - on_prior * prior_yielding, step)
 
 
 def newton_step(
@@ -143,27 +154,27 @@ def newton_step(
         u = jnp.clip(u - gains.by_y * y + gains.by_before * before, low, high)
         return (memory * y + u / 2, u), u
 
-    def sides(u: Array) -> Array:
-        return jnp.where(u <= low.s, -1, jnp.where(u >= high.s, 1, 0)).astype(s.dtype)
-
     def sweep(state: tuple) -> tuple:
         """Solve with the generations that last reached a bound pinned to it."""
         sweeps, _, last = state
-        side = sides(last.s)
+        side = _side(last.s, low.s, high.s)
         start = (Quadratic(curvature.information[-1], zero, zero), zero, zero)
         information, memory = curvature.information[:-1], curvature.memory[:-1]
         rows = (information, memory, gradient.s, stiffness, rise, side, low.s, high.s)
         (first, by_y, _), (u, gains) = lax.scan(backward, start, rows, reverse=True)
         firmness = jnp.maximum(first.yy, 0) + _RIDGE
-        unbounded, loadings = -(by_y + gradient.log_odds) / firmness, None
-        y = jnp.clip(unbounded, low.log_odds, high.log_odds)
+        plan = Parameters(u, -(by_y + gradient.log_odds) / firmness)
         if curvature.coupling:
-            planned = Parameters(jnp.where(side == 0, u, jnp.where(side < 0, low.s, high.s)), y)
-            free = Gains(*(jnp.where(side == 0, gain, 0) for gain in gains)), planned, (y == unbounded) / firmness
-            more_u, more_y, loadings = _loadings_step(gradient.loadings, curvature, curvature.coupling, *free)
-            u, y = u + more_u, jnp.clip(y + more_y, low.log_odds, high.log_odds)
-        _, u = lax.scan(onward, (y, zero), (u, gains, memory, low.s, high.s))
-        return sweeps + 1, jnp.abs(sides(u) - side).max() > 0, Parameters(u, y, loadings)
+            # The prior is no longer solved for last, so it too is pinned until a sweep frees it.
+            prior_side = _side(last.log_odds, low.log_odds, high.log_odds)
+            pins = jax.tree.map(_pin, Parameters(side, prior_side), low, high)
+            plan = _with_loadings(plan, pins, gradient.loadings, curvature, gains, 1 / firmness)
+        y = jnp.clip(plan.log_odds, low.log_odds, high.log_odds)
+        _, u = lax.scan(onward, (y, zero), (plan.s, gains, memory, low.s, high.s))
+        moved = jnp.abs(_side(u, low.s, high.s) - side).max() > 0
+        if curvature.coupling:
+            moved |= (_side(y, low.log_odds, high.log_odds) != prior_side).any()
+        return sweeps + 1, moved, Parameters(u, y, plan.loadings)
 
     state = (0, True, jax.tree.map(jnp.zeros_like, gradient))
     return lax.while_loop(lambda state: state[1] & (state[0] < _MOST_PINNING_SWEEPS), sweep, state)[2]

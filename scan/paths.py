@@ -49,7 +49,7 @@ class Observed:
         """The last tile is filled up with the first draws again."""
         for start in range(0, len(log_odds), self._width):
             draws = np.arange(start, start + self._width) % len(log_odds)
-            own = (np.ascontiguousarray(x[..., draws], np.float32) for x in (s, log_odds, loadings) if len(x))
+            own = (jnp.asarray(x[..., draws], jnp.float32) for x in (s, log_odds, loadings) if len(x))
             yield _filter_tile(Parameters(*own), self._series, self._components)
 
     def loglik(self, s: NDArray, log_odds: NDArray, loadings: NDArray) -> NDArray:

@@ -47,7 +47,7 @@ def _log_beta(a, b):
     return gammaln(a) + gammaln(b) - gammaln(a + b)
 
 
-def plain_loglik(n, d, s, chromosomes, a, b):
+def plain_loglik(n, d, s, chromosomes, a, b, shift=0):
     """One beta with two spikes, as a textbook forward algorithm on raw moments. Needs `jax.enable_x64`."""
 
     def observe(a, b, weights, n, d):
@@ -57,7 +57,7 @@ def plain_loglik(n, d, s, chromosomes, a, b):
         return a + d, b + n - d, weights
 
     def generation(state, row):
-        (a, b, weights), (n, d, s, k) = state, row
+        (a, b, weights), (n, d, s, k, shift) = state, row
         h, c = s / 2, a + b
         m, g = a / c, c / (c + 2)
         het = m * (1 - m) * c / (c + 1)
@@ -72,10 +72,10 @@ def plain_loglik(n, d, s, chromosomes, a, b):
         c = (first - second) / jnp.maximum(second - first**2, (first - second) / (4 * k))
         leaked = weights[1] + jnp.array([log_lost, jnp.log(left), log_fixed])
         weights = jnp.logaddexp(weights.at[1].set(-1e9), leaked)
-        return observe(first * c, (1 - first) * c, weights, n, d), None
+        return observe((first + shift) * c, (1 - first - shift) * c, weights, n, d), None
 
     state = observe(a, b, jnp.array([-1e9, 0, -1e9]), n[0], d[0])
-    (_, _, weights), _ = jax.lax.scan(generation, state, (n[1:], d[1:], s, chromosomes))
+    (_, _, weights), _ = jax.lax.scan(generation, state, (n[1:], d[1:], s, chromosomes, shift + 0 * s))
     return jax.nn.logsumexp(weights)
 
 
@@ -121,19 +121,23 @@ class PlainFit:
         return optimize.minimize(self.cost, start, jac=True, method="L-BFGS-B", bounds=bounds, options=options)
 
 
-def dense_information(information, memory):
-    """The Fisher matrix of (the prior's log odds, s), from its factored form."""
-    unit = np.eye(len(information))
-    rows = [unit[0]]
+def dense_information(information, memory, pushes=None):
+    """The Fisher matrix of (the prior's log odds, s, loadings), from its factored form.
+
+    `pushes` [transition, loading] are those of loadings that have an information of 1 besides.
+    """
+    pushes = np.zeros((len(information) - 1, 0)) if pushes is None else pushes
+    unit = np.eye(len(information) + pushes.shape[1])
+    rows, loadings = [unit[0]], unit[len(information) :]
     for t in range(len(information) - 1):
-        rows.append(memory[t] * rows[-1] + unit[t + 1] / 2)
-    return np.array(rows).T @ (information[:, None] * np.array(rows))
+        rows.append(memory[t] * rows[-1] + unit[t + 1] / 2 + pushes[t] @ loadings)
+    return np.array(rows).T @ (information[:, None] * np.array(rows)) + loadings.T @ loadings
 
 
-def null_weights(information, memory, smoothing):
-    """Eigenvalues of (F + P)^-1 F, with the prior's log odds profiled out of F."""
-    whole, transitions = dense_information(information, memory), len(information) - 1
-    fisher = whole[1:, 1:] - np.outer(whole[0, 1:], whole[0, 1:]) / whole[0, 0]
+def null_weights(information, memory, smoothing, pushes=None):
+    """Eigenvalues of (F + P)^-1 F, with the prior's log odds and any loadings profiled out of F."""
+    whole, transitions = dense_information(information, memory, pushes), len(information) - 1
+    fisher = np.linalg.inv(np.linalg.inv(whole + 1e-7 * np.eye(len(whole)))[1 : transitions + 1, 1 : transitions + 1])
     difference = np.diff(np.eye(transitions), axis=0)
     return linalg.eigvalsh(fisher, fisher + 2 * smoothing * difference.T @ difference).clip(0)
 
