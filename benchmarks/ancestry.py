@@ -111,7 +111,7 @@ def _admixture_history(cohort: Admixed) -> tuple[msprime.Demography, np.ndarray]
     return demography, demes
 
 
-def coalescent(folder: Path, cluster: Cluster, chromosomes: int = 100) -> None:
+def coalescent(folder: Path, cluster: Cluster, chromosomes: int = 66) -> None:
     cohort, random, differentiation = Admixed.of(), np.random.default_rng(0), []
     demography, demes = _admixture_history(cohort)
     ago = cohort.times[-1] - cohort.times
@@ -178,9 +178,9 @@ def _followed(run: Path, **options: object) -> xarray.Dataset:
     return locus(run, export(run, "snps").dropna(subset="p")["id"], **options)
 
 
-def dominance(folder: Path, cluster: Cluster, snps: int = 100) -> None:
+def dominance(folder: Path, cluster: Cluster, snps: int = 50) -> None:
     rows = []
-    for h, s, initial in ((1, 0.06, 0.05), (0, 0.08, 0.25), (0.5, 0.06, 0.05)):
+    for h, s, initial in ((1, 0.06, 0.05), (0.5, 0.06, 0.05)):
         simulate(
             out=folder / "c.tsv", snps=snps, s=s, dominance=h, initial_freq=initial, generations=150, sample_size=200
         )
@@ -195,10 +195,10 @@ def dominance(folder: Path, cluster: Cluster, snps: int = 100) -> None:
     show(f"{snps} alleles under constant selection", pd.DataFrame(rows))
 
 
-def dates(folder: Path, cluster: Cluster, snps: int = 200) -> None:
+def dates(folder: Path, cluster: Cluster, snps: int = 100) -> None:
     design, rows = british(), []
     generations = np.repeat(design.generations, design.sample_size[0])
-    for copies, s in ((1, 0.04), (6, 0.04), (6, 0.08)):
+    for copies, s in ((1, 0.04), (6, 0.06)):
         write_misdated(folder, np.repeat(generations, copies), snps, s, date_sd=300)
         run, _ = scanned(folder, cluster, permutations=0)
         for date_sd in (0, None):

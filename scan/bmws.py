@@ -14,6 +14,8 @@ from jax import Array, lax
 _IMPOSSIBLE = -1e30
 # A floor on log probabilities that keeps their products away from subnormal numbers, which are slow.
 _NEGLIGIBLE = -40
+# At this distance from 0 or 1, a shift moves the frequency half as far.
+_EDGE = 0.03
 
 
 class Mixture(NamedTuple):
@@ -43,6 +45,15 @@ class Series(NamedTuple):
     dominance: Array | None = None  # [SNP]: h, where the fitnesses are 1, 1 + hs and 1 + s. Otherwise it is 1/2
 
 
+class Shift(NamedTuple):
+    """What each shift started from, and the derivatives of `shifted`; all [T - 1, component, SNP]."""
+
+    a: Array
+    b: Array
+    stretch: Array
+    leverage: Array
+
+
 class Filtered(NamedTuple):
     """A forward pass: the likelihood, and each segregating component before each observation."""
 
@@ -50,8 +61,7 @@ class Filtered(NamedTuple):
     a: Array  # [T, component, SNP]
     b: Array
     segregating: Array  # the posterior probability of this component, neither lost nor fixed yet
-    # With covariates: a and b [T - 1, component, SNP] after each transition, and the shift [T - 1, SNP] that follows.
-    unshifted: tuple[Array, Array, Array] | None = None
+    shift: Shift | None = None
 
 
 def _stirling_remainder(x: Array) -> Array:
@@ -131,14 +141,29 @@ def transition(
     return (p + shift) * c, (q - shift) * c, log_lost, log_fixed, segregating
 
 
-def _at_least_one(x: Array) -> Array:
-    return (x + 1 + jnp.sqrt((x - 1) ** 2 + 1)) / 2
+def _slide(p: Array, inverse: Array, shift: Array) -> tuple[Array, ...]:
+    """Add `shift` to p - e^2/p, where e is the edge. Returns the new p, its inverse, and d(log p)/d(shift)."""
+    z = p - _EDGE**2 * inverse + shift
+    slope = lax.rsqrt(square := z * z + 4 * _EDGE**2)
+    larger = (square * slope + jnp.abs(z)) / 2
+    smaller = _EDGE**2 / larger
+    return jnp.where(z > 0, larger, smaller), jnp.where(z > 0, smaller, larger) * _EDGE**-2, slope
 
 
-def shifted(a: Array, b: Array, shift: Array) -> tuple[Array, Array]:
-    """Move a beta's mean and keep its concentration, but slow down smoothly as a or b nears 1."""
-    move = shift * (a + b)
-    return a * (_at_least_one(a + move) / _at_least_one(a)), b * (_at_least_one(b - move) / _at_least_one(b))
+def shifted(a: Array, b: Array, shift: Array) -> tuple[Array, ...]:
+    """Add `shift` to a Beta(a, b) frequency: the new a and b, and their log odds' derivatives by the old and by it.
+
+    Near 0 and 1 the move slows down, in a way that the opposite shift undoes. Clipping would not be undone, and so
+    would turn the noise in each generation's covariates into a trend.
+    """
+    c = a + b
+    scale = 1 / (a * b * c)
+    p, q, over_p, over_q = (scale * x for x in (a * a * b, a * b * b, b * c * c, a * c * c))
+    (new_p, over_new_p, slope_p), (new_q, over_new_q, slope_q) = _slide(p, over_p, shift), _slide(q, over_q, -shift)
+    stretch = q * (p + _EDGE**2 * over_p) * slope_p + p * (q + _EDGE**2 * over_q) * slope_q
+    # The variance of the log odds, 1/a + 1/b, is stretched with them.
+    size = a * q * (new_p + new_q) / stretch**2
+    return size * over_new_q, size * over_new_p, stretch, slope_p + slope_q
 
 
 def running_sum(x: Array, reverse: bool = False) -> Array:
@@ -156,11 +181,14 @@ def forward(s: Array, prior: Mixture, series: Series, shift: Array | None = None
     def generation(beta: tuple[Array, Array], row: tuple[Array, ...]) -> tuple[tuple, tuple]:
         (a, b), (s, shift, chromosomes, n, d, seen) = beta, row
         a, b, lost, fixed, segregating = transition(a + d, b + (n - d), s, chromosomes, spikes, series.dominance)
-        unshifted, (a, b) = (None, (a, b)) if shift is None else ((a, b, shift), shifted(a, b, shift))
-        return (a, b), (a, b, jnp.where(seen, fixed, lost), segregating, unshifted)
+        moved = None
+        if shift is not None:
+            new_a, new_b, *derivatives = shifted(a, b, shift)
+            a, b, moved = new_a, new_b, Shift(a, b, *derivatives)
+        return (a, b), (a, b, jnp.where(seen, fixed, lost), segregating, moved)
 
     rows = (s, shift, series.chromosomes, n[:-1], d[:-1], seen)
-    _, (a, b, log_absorbed, segregating, unshifted) = lax.scan(generation, (prior.a, prior.b), rows)
+    _, (a, b, log_absorbed, segregating, moved) = lax.scan(generation, (prior.a, prior.b), rows)
     a, b = jnp.concatenate([prior.a[None], a]), jnp.concatenate([prior.b[None], b])
 
     at = series.sampled
@@ -174,4 +202,4 @@ def forward(s: Array, prior: Mixture, series: Series, shift: Array | None = None
     likeliest = lax.stop_gradient(endings.max(axis=0).max(axis=0))
     later = running_sum(jnp.exp(jnp.maximum(endings - likeliest, _NEGLIGIBLE)), reverse=True)
     total = later[0].sum(axis=0)
-    return Filtered(likeliest + jnp.log(total), a, b, later * (1 / total), unshifted)
+    return Filtered(likeliest + jnp.log(total), a, b, later * (1 / total), moved)

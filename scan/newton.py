@@ -16,7 +16,7 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
-from .bmws import Filtered, Series, dominance_terms, shifted
+from .bmws import Filtered, Series, dominance_terms
 from .loadings import Coupling, Gains, combine, correlate, couple, outer, pull, solve
 
 # Keeps a step finite where the data say nothing.
@@ -48,14 +48,6 @@ class Quadratic(NamedTuple):
     uu: Array
 
 
-def _through_shift(a: Array, b: Array, shift: Array) -> tuple[Array, Array]:
-    """The derivatives of the shifted log odds, by the log odds before and by the shift."""
-    (moved_a, moved_b), linear = jax.linearize(shifted, a, b, shift)
-    step = a * b / (a + b)
-    by_log_odds, by_shift = linear(step, -step, 0 * shift), linear(0 * a, 0 * b, 1 + 0 * shift)
-    return tuple(da / moved_a - db / moved_b for da, db in (by_log_odds, by_shift))
-
-
 def fisher(filtered: Filtered, s: Array, series: Series) -> Curvature:
     """The information in a forward pass, averaged over components. A lost or fixed allele gives next to none."""
     a, b, n, c = filtered.a, filtered.b, series.sample_size[:, None], filtered.a + filtered.b
@@ -64,21 +56,21 @@ def fisher(filtered: Filtered, s: Array, series: Series) -> Curvature:
     information = (weight * n * a * b * (c + 1) / (c * c * (c + n))).sum(axis=1)
     memory = (posterior * c / (c + n)).sum(axis=1)
 
-    def averaged(terms: tuple[Array, ...]) -> list[Array]:
+    def averaged(*terms: Array) -> list[Array]:
         return [(posterior * term).sum(axis=1) for term in terms]
 
-    # Each y[t] is the log odds before any shift, over what multiplied the u before it; `unit` undoes that.
-    unit = jnp.ones_like(s)
+    # With dominance or covariates, y[t] is the log odds before their shift, over what multiplied the last u.
+    if series.dominance is None and filtered.shift is None:
+        return Curvature(information, memory)
+    unit = leverage = jnp.ones_like(s)
     if series.dominance is not None:
-        unit, stretch = averaged(dominance_terms(a[1:], b[1:], s[:, None], series.dominance))
+        unit, stretch = averaged(*dominance_terms(a[1:], b[1:], s[:, None], series.dominance))
         memory = memory.at[:-1].multiply(stretch / unit)
-    if filtered.unshifted and series.regression:
-        before_a, before_b, shift = filtered.unshifted
-        by_log_odds, by_shift = averaged(_through_shift(before_a, before_b, shift[:, None]))
-        unit *= by_log_odds
-    if series.dominance is not None or series.regression:
-        information, memory = information.at[1:].multiply(unit**2), memory.at[1:].multiply(unit)
-    coupling = series.regression and couple(series.regression, by_shift / unit, information, memory)
+    if filtered.shift:
+        stretch, leverage = averaged(filtered.shift.stretch, filtered.shift.leverage)
+        unit *= stretch
+    information, memory = information.at[1:].multiply(unit**2), memory.at[1:].multiply(unit)
+    coupling = series.regression and couple(series.regression, leverage / unit, information, memory)
     return Curvature(information, memory, coupling)
 
 

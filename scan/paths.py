@@ -7,7 +7,7 @@ import jax
 import jax.numpy as jnp
 import numpy as np
 from numpy.typing import NDArray
-from scipy.special import logit
+from scipy.special import expit, logit
 
 from .bmws import Filtered, Series
 from .directions import responses
@@ -70,7 +70,7 @@ class Observed:
     def paths(self, random: np.random.Generator, s: NDArray, log_odds: NDArray, loadings: NDArray) -> NDArray:
         """A frequency path [generation, draw] for each draw, oldest first."""
         chosen = [_choose_history(random, filtered) for filtered, _ in self._tiles(s, log_odds, loadings)]
-        a, b, segregating, turn = (np.hstack(parts)[:, : len(log_odds)] for parts in zip(*chosen, strict=True))
+        a, b, segregating, *undo = (np.hstack(parts)[:, : len(log_odds)] for parts in zip(*chosen, strict=True))
         a, b = a + self.d[:, None], b + (self.n - self.d)[:, None]
         # An allele can only be lost or fixed once the calls that are left all agree.
         last = np.flatnonzero(self.n)[-1]
@@ -80,9 +80,7 @@ class Observed:
         for t in reversed(range(len(path))):
             if t < len(s):
                 # The next generation is a binomial sample of this one, once any shift and selection are undone.
-                f = path[t + 1]
-                if self.snp.covariates:
-                    f = np.sin(np.clip(_angle(f, 1 - f) - turn[t] * segregating[t + 1], 0, np.pi / 2)) ** 2
+                f = expit(undo[0][t] + undo[1][t] * logit(path[t + 1])) if undo else path[t + 1]
                 unselected = f / (1 + s[t] * (h + (1 - 2 * h) * f) * (1 - f))
                 a[t] += self._chromosomes[t] * unselected
                 b[t] += self._chromosomes[t] * (1 - unselected)
@@ -90,17 +88,16 @@ class Observed:
         return path
 
 
-def _angle(a: NDArray, b: NDArray) -> NDArray:
-    """The frequency a/(a + b) on the scale where a shift that keeps the concentration also keeps the variance."""
-    return np.arctan2(np.sqrt(a), np.sqrt(b))
+def _choose_history(random: np.random.Generator, filtered: Filtered) -> list[NDArray]:
+    """For each draw, a component's a and b, and whether the allele still segregates, each [generation, draw].
 
-
-def _choose_history(random: np.random.Generator, filtered: Filtered) -> tuple[NDArray, ...]:
-    """For each draw, a component's a and b, whether the allele still segregates, and the angle of the next shift."""
+    With covariates, the intercept and slope [transition, draw] that undo each shift in the log odds follow.
+    """
     weights = np.asarray(filtered.segregating)[0]
     draws = np.arange(weights.shape[1])
     component = (weights[:-1].cumsum(axis=0) < random.random(len(draws))).sum(axis=0)
-    arrays = (filtered.a, filtered.b, filtered.segregating, *(filtered.unshifted or ())[:2])
-    a, b, segregating, *unshifted = (np.asarray(x)[:, component, draws] for x in arrays)
-    turn = _angle(a[1:], b[1:]) - _angle(*unshifted) if unshifted else a[:0]
-    return a, b, segregating >= segregating[0] * random.random(len(draws)), turn
+    a, b, segregating, shift = jax.tree.map(lambda x: np.asarray(x)[:, component, draws], filtered[1:])
+    history = [a, b, segregating >= segregating[0] * random.random(len(draws))]
+    if shift:
+        history += [np.log(shift.a / shift.b) - np.log(a[1:] / b[1:]) / shift.stretch, 1 / shift.stretch]
+    return history

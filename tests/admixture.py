@@ -28,6 +28,7 @@ class Admixed:
     times: np.ndarray  # each sample's generation, from 0 for the oldest and in that order
     ancestry: np.ndarray  # [sample, source]
     missing: float = 0.5
+    ne: int = 5000  # of each source, with which their mixture drifts about as much as one population of 10,000
 
     @classmethod
     def of(cls, samples=3000, generations=276, missing=0.5, seed=0):
@@ -45,7 +46,7 @@ class Admixed:
 
         `s` broadcasts to [transition, SNP].
         """
-        ancestral, ne = random.uniform(0.05, 0.95, snps), np.full(self.times[-1], 10_000)
+        ancestral, ne = random.uniform(0.05, 0.95, snps), np.full(self.times[-1], self.ne)
         starts = np.array([random.beta(ancestral * (1 / f - 1), (1 - ancestral) * (1 / f - 1)) for f in FST])
         paths = (wright_fisher(random, start, s, ne).astype(np.float32)[self.times] for start in starts)
         frequency = sum(share[:, None] * path for share, path in zip(np.float32(self.ancestry.T), paths, strict=True))
