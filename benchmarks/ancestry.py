@@ -60,7 +60,7 @@ def selection(random: np.random.Generator, kind: str, transitions: int) -> np.nd
     return strength * (np.choose(np.arange(BATCH) % 3, shapes) if kind == "changing" else 1 + 0 * progress)
 
 
-def sources(folder: Path, cluster: Cluster, neutral_batches: int = 100) -> None:
+def sources(folder: Path, cluster: Cluster, neutral_batches: int = 60) -> None:
     cohort, random, truths = Admixed.of(), np.random.default_rng(0), []
 
     def batch(kind: str) -> tuple[np.ndarray, np.ndarray]:
@@ -70,7 +70,7 @@ def sources(folder: Path, cluster: Cluster, neutral_batches: int = 100) -> None:
         truths.append(pd.DataFrame({"kind": kind, "s": s.mean(axis=0), "differentiation": differentiation, "z": z}))
         return called, effect
 
-    kinds = ["neutral"] * neutral_batches + ["constant", "changing"]
+    kinds = ["neutral"] * neutral_batches + ["constant", "changing"] * 2
     cohort.write(folder, BATCH * len(kinds), map(batch, kinds))
     truth, errors, powers = pd.concat(truths, ignore_index=True), [], []
     neutral = truth["kind"] == "neutral"
@@ -154,7 +154,7 @@ def cost(folder: Path, _: Cluster) -> None:
     cohort, rows = Admixed.of(), []
     called, effect, _ = cohort.alleles(np.random.default_rng(0), 10_000)
     common = np.abs(effect.sum(axis=1) / called.sum(axis=1) - 0.5) < 0.4
-    _converted(folder, cohort, 100, 10)
+    _converted(folder, cohort, 50, 10)
     for covariates in (0, 2, 10):
         n, d, sums = cohort.counts(called[common], effect[common], max(covariates, 1))
         for _ in range(2):
@@ -165,7 +165,7 @@ def cost(folder: Path, _: Cluster) -> None:
                 _timed_scan(folder, covariates, "--permutations", 0, "--workers", 1),
             )
         rows.append({"covariates": covariates, "fit_us_per_snp": 1e6 * seconds / len(n)} | whole)
-    show("The fit alone, and a scan of 200,000 SNPs by 3,000 samples on one core", pd.DataFrame(rows))
+    show("The fit alone, and a scan of 100,000 SNPs by 3,000 samples on one core", pd.DataFrame(rows))
 
 
 def million(folder: Path, _: Cluster) -> None:

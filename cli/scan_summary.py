@@ -105,7 +105,12 @@ def scan_warnings(run: Run, command: str | None = None) -> list[str]:
 def scan_summary(path: Path, command: str | None = None) -> str:
     run = Run(path, thorough=False)
     hits, store = run.snps(np.array(run.summary["best_rows"]), _HIT_COLUMNS), shlex.quote(str(path))
-    lines = [*_counts(run), "Smallest P-values:", aligned(hits), *describe_calibration(run)]
+    lines = [
+        *_counts(run),
+        "Smallest P-values:",
+        aligned(hits.assign(n=hits["n"].round().astype(int))),
+        *describe_calibration(run),
+    ]
     lines += [f"WARNING: {warning}" for warning in scan_warnings(run, command)]
     lines.append(f"Next: paleosweep report {store} --out report.html, or paleosweep export {store} regions|snps")
     return "\n".join(lines)

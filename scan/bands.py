@@ -72,8 +72,7 @@ def bootstrap(random: np.random.Generator, model: Model, snp: Fitted, draws: int
     """The paper's: draw paths given the fit, sample new counts from each, and fit those."""
     observed, copies = Observed(model, snp), snp.copies(draws)
     paths = observed.paths(random, *observed.at_fit(draws))
-    # Fractional sample sizes are rounded so as to keep their total.
-    sample_size = np.diff(np.rint(copies.sample_size.cumsum(axis=1)).astype(np.int64), axis=1, prepend=0)
+    sample_size = np.rint(copies.sample_size).astype(np.int64)
     count = random.binomial(sample_size, paths[observed.times].T)
     if sums := copies.covariates:
         w = sums.w[0].astype(float)

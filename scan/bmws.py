@@ -10,12 +10,12 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
+from .shifts import Shifted, shifted
+
 # Stands in for log(0), whose gradient is NaN.
 _IMPOSSIBLE = -1e30
 # A floor on log probabilities that keeps their products away from subnormal numbers, which are slow.
 _NEGLIGIBLE = -40
-# At this distance from 0 or 1, a shift moves the frequency half as far.
-_EDGE = 0.03
 
 
 class Mixture(NamedTuple):
@@ -45,15 +45,6 @@ class Series(NamedTuple):
     dominance: Array | None = None  # [SNP]: h, where the fitnesses are 1, 1 + hs and 1 + s. Otherwise it is 1/2
 
 
-class Shift(NamedTuple):
-    """What each shift started from, and the derivatives of `shifted`; all [T - 1, component, SNP]."""
-
-    a: Array
-    b: Array
-    stretch: Array
-    leverage: Array
-
-
 class Filtered(NamedTuple):
     """A forward pass: the likelihood, and each segregating component before each observation."""
 
@@ -61,7 +52,7 @@ class Filtered(NamedTuple):
     a: Array  # [T, component, SNP]
     b: Array
     segregating: Array  # the posterior probability of this component, neither lost nor fixed yet
-    shift: Shift | None = None
+    shift: Shifted | None = None  # [T - 1, component, SNP], with the a and b from before it
 
 
 def _stirling_remainder(x: Array) -> Array:
@@ -141,31 +132,6 @@ def transition(
     return (p + shift) * c, (q - shift) * c, log_lost, log_fixed, segregating
 
 
-def _slide(p: Array, inverse: Array, shift: Array) -> tuple[Array, ...]:
-    """Add `shift` to p - e^2/p, where e is the edge. Returns the new p, its inverse, and d(log p)/d(shift)."""
-    z = p - _EDGE**2 * inverse + shift
-    slope = lax.rsqrt(square := z * z + 4 * _EDGE**2)
-    larger = (square * slope + jnp.abs(z)) / 2
-    smaller = _EDGE**2 / larger
-    return jnp.where(z > 0, larger, smaller), jnp.where(z > 0, smaller, larger) * _EDGE**-2, slope
-
-
-def shifted(a: Array, b: Array, shift: Array) -> tuple[Array, ...]:
-    """Add `shift` to a Beta(a, b) frequency: the new a and b, and their log odds' derivatives by the old and by it.
-
-    Near 0 and 1 the move slows down, in a way that the opposite shift undoes. Clipping would not be undone, and so
-    would turn the noise in each generation's covariates into a trend.
-    """
-    c = a + b
-    scale = 1 / (a * b * c)
-    p, q, over_p, over_q = (scale * x for x in (a * a * b, a * b * b, b * c * c, a * c * c))
-    (new_p, over_new_p, slope_p), (new_q, over_new_q, slope_q) = _slide(p, over_p, shift), _slide(q, over_q, -shift)
-    stretch = q * (p + _EDGE**2 * over_p) * slope_p + p * (q + _EDGE**2 * over_q) * slope_q
-    # The variance of the log odds, 1/a + 1/b, is stretched with them.
-    size = a * q * (new_p + new_q) / stretch**2
-    return size * over_new_q, size * over_new_p, stretch, slope_p + slope_q
-
-
 def running_sum(x: Array, reverse: bool = False) -> Array:
     # jnp.cumsum is several times slower on a CPU.
     return lax.scan(lambda total, row: (total + row,) * 2, jnp.zeros_like(x[0]), x, reverse=reverse)[1]
@@ -183,8 +149,8 @@ def forward(s: Array, prior: Mixture, series: Series, shift: Array | None = None
         a, b, lost, fixed, segregating = transition(a + d, b + (n - d), s, chromosomes, spikes, series.dominance)
         moved = None
         if shift is not None:
-            new_a, new_b, *derivatives = shifted(a, b, shift)
-            a, b, moved = new_a, new_b, Shift(a, b, *derivatives)
+            after = shifted(a, b, shift)
+            a, b, moved = after.a, after.b, after._replace(a=a, b=b)
         return (a, b), (a, b, jnp.where(seen, fixed, lost), segregating, moved)
 
     rows = (s, shift, series.chromosomes, n[:-1], d[:-1], seen)

@@ -32,9 +32,7 @@ def _evidence(snps: Scored, directions: Directions, inflation: float) -> tuple[E
     # Where the model misses part of the variance, lr has too heavy a tail at rare alleles, and its quadratic
     # approximation too light a one. So lr counts for the share that the model explains.
     share = min(1 / inflation, 1)
-    selection, change = both.scaled_to(lr**share * quadratic ** (1 - share)), both.without_constant()
-    resolved = change.weight.sum(axis=1) > _RESOLVED_WEIGHT
-    return selection, change.scaled_to(np.where(resolved, snps["lr_change"], change.statistic()))
+    return both.scaled_to(lr**share * quadratic ** (1 - share)), both.without_constant()
 
 
 class Null(NamedTuple):
@@ -60,6 +58,9 @@ class Null(NamedTuple):
     def log_p(self, snps: Scored) -> tuple[NDArray, NDArray]:
         """Of selection, and of a change in it."""
         (selection, change), penalty = _evidence(snps, self.directions, self.inflation), self.directions.penalty
+        # Only here, as the small excess of lr_change over its quadratic would pass for inflation in the background.
+        resolved = change.weight.sum(axis=1) > _RESOLVED_WEIGHT
+        change = change.scaled_to(np.where(resolved, snps["lr_change"], change.statistic()))
         calibrated = log_p_values(selection, self.excess, penalty) if self.snps else np.nan
         log_p = np.where(np.isnan(calibrated), snps["log_p_model"], calibrated)
         return log_p, log_p_values(change, self.change_excess, penalty[1:])

@@ -77,7 +77,8 @@ def _from_run(path: Path) -> Design:
     run = Run(path)
     fitted = np.flatnonzero(~np.isnan(run.read("lr")))
     rows = fitted[:: -(-len(fitted) // _PATTERNS)]
-    return Design(run.read("sampled_generation"), run.read("sample_size", rows), run.options.generation_time)
+    sizes = np.rint(run.read("sample_size", rows)).astype(np.int32)
+    return Design(run.read("sampled_generation"), sizes, run.options.generation_time)
 
 
 def _from_counts(path: Path, generation_time: float) -> Design:

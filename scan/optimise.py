@@ -18,8 +18,8 @@ from .options import S_LIMIT
 
 # On the slope along the Newton step, which estimates what is still to gain in the likelihood ratio.
 TOLERANCE = 2e-4
-# Loadings take more steps, and of a fit with s held only the cost is wanted, which this leaves as good as exact.
-_LOADINGS_TOLERANCE = 5e-3
+# Loadings take more steps. Of a fit with s held only the cost is wanted, and the last step's gain can be predicted.
+_LOADINGS_TOLERANCE = 0.05
 MOST_STEPS = 500
 
 
@@ -124,7 +124,8 @@ def maximise(
 
         search = search._replace(done=zero > 0, scale=zero + 1)
         _, search = lax.while_loop(unfinished, iterate, (jnp.array(0), search))
-        return search._replace(untried=jnp.array(False)), (search.point, search.done)
+        reached = search.point if loadings is None else search.point._replace(cost=search.point.cost + search.slope / 2)
+        return search._replace(untried=jnp.array(False)), (reached, search.done)
 
     zero, loadings = jnp.zeros_like(series.sample_size[0]), series.regression and series.regression.estimate
     guess = Parameters(jnp.zeros_like(series.sample_size[1:]), prior.neutral_guess(series), loadings)

@@ -72,7 +72,10 @@ def plain_loglik(n, d, s, chromosomes, a, b, shift=0):
         c = (first - second) / jnp.maximum(second - first**2, (first - second) / (4 * k))
         leaked = weights[1] + jnp.array([log_lost, jnp.log(left), log_fixed])
         weights = jnp.logaddexp(weights.at[1].set(-1e9), leaked)
-        return observe((first + shift) * c, (1 - first - shift) * c, weights, n, d), None
+        # A shift moves the mean and keeps the variance.
+        moved = first + shift
+        c *= moved * (1 - moved) / (first * (1 - first))
+        return observe(moved * c, (1 - moved) * c, weights, n, d), None
 
     state = observe(a, b, jnp.array([-1e9, 0, -1e9]), n[0], d[0])
     (_, _, weights), _ = jax.lax.scan(generation, state, (n[1:], d[1:], s, chromosomes, shift + 0 * s))

@@ -4,6 +4,7 @@ import jax
 import numpy as np
 import pandas as pd
 import pytest
+from jax.test_util import check_grads
 from scipy import optimize
 
 from paleosweep.cli import scan_commands
@@ -15,6 +16,7 @@ from paleosweep.scan.dating import redate
 from paleosweep.scan.directions import find_directions
 from paleosweep.scan.fitted import Fitted
 from paleosweep.scan.options import Options
+from paleosweep.scan.shifts import shifted
 from paleosweep.scan.store import Arrays, Model, read_sums
 from tests.admixture import Admixed
 from tests.oracles import plain_loglik
@@ -58,6 +60,16 @@ def plain_fit(data, free):
 
     bounds = [(5, 95), *[(None, None)] * 2, *[(-20, 20)] * free]
     return optimize.minimize(cost, np.r_[50, np.zeros(2 + free)], jac=True, bounds=bounds, options={"ftol": 1e-13})
+
+
+def test_a_shift_adds_to_the_frequency_and_the_opposite_one_undoes_it():
+    a, b, shift = np.array([[200, 300, 0.2], [45, 255, -0.3], [1, 400, 0.01], [90, 10, 0.15]]).T
+    with jax.enable_x64():
+        there = shifted(a, b, shift)
+        back = shifted(there.a, there.b, -shift)
+        check_grads(lambda *x: shifted(*x)[:2], (a, b, shift), 1, eps=1e-7)
+    assert float(there.a[0]) / float(np.add(*np.array(there[:2]))[0]) == pytest.approx(0.6, abs=0.002)
+    np.testing.assert_allclose(back[:2], [a, b], rtol=0.1)
 
 
 def test_the_fit_is_the_joint_maximum_over_s_and_the_loadings(alleles):

@@ -9,6 +9,7 @@ from paleosweep.scan.fitted import Fitted
 from paleosweep.scan.options import Options
 from paleosweep.scan.paths import Observed
 from paleosweep.scan.store import Model
+from tests.admixture import write_misdated
 from tests.oracles import wright_fisher_posterior
 
 GENERATIONS = np.array([40, 30, 20, 10, 0])
@@ -85,3 +86,29 @@ def test_a_snp_with_one_allele_is_refused(cluster, tmp_path):
     scan(tmp_path / "c.csv", out=tmp_path / "run", permutations=0, cluster=cluster)
     with pytest.raises(InputError, match="b cannot be fitted"):
         locus(tmp_path / "run", ["a", "b"])
+
+
+def test_a_dominant_allele_shows_no_trend_once_dominance_is_fitted(cluster, tmp_path):
+    options = {"generations": 40, "sample_size": 4000, "ne": 10**5, "s": 0.15, "initial_freq": 0.2}
+    truth = simulate(out=tmp_path / "c.tsv", snps=6, dominance=1, **options)
+    scan(tmp_path / "c.tsv", out=tmp_path / "run", ne=10**5, log10_lambda=3, permutations=0, cluster=cluster)
+    additive, fixed, fitted = (locus(tmp_path / "run", truth["id"].values, dominance=h) for h in (0.5, 1, "fit"))
+    np.testing.assert_allclose(additive["s_mean"], export(tmp_path / "run", "snps").s_mean, rtol=1e-3)
+    assert (additive["p_change"] < 1e-4).all()
+    for found in (fixed, fitted):
+        assert found["p_change"].median() > 0.05
+        np.testing.assert_allclose(found["s"][:, [1, -1]].mean("id"), 0.14, atol=0.025)
+    assert (fitted["dominance_high"] == 1).all()
+    assert fitted["dominance"].mean() > 0.85
+    with pytest.raises(InputError, match="--dominance must be a number from 0 to 1, or fit"):
+        locus(tmp_path / "run", "snp1", dominance="recessive")
+
+
+def test_uncertain_dates_are_carried_into_the_bands(cluster, tmp_path):
+    write_misdated(tmp_path, np.repeat(np.arange(41), 150), snps=10, s=0.12, date_sd=200)
+    scan(tmp_path / "g.geno", samples=tmp_path / "g.tsv", out=tmp_path / "run", permutations=0, cluster=cluster)
+    snps = export(tmp_path / "run", "snps").dropna(subset="p").id
+    exact, uncertain = (locus(tmp_path / "run", snps, date_sd=x, replicates=320) for x in (0, None))
+    # Errors in the dates flatten the trajectory, and the bands should reach back toward the truth.
+    assert exact["s_mean_high"].mean() + 0.003 < uncertain["s_mean_high"].mean()
+    assert (exact["s_mean_high"] > 0.12).sum() < (uncertain["s_mean_high"] > 0.12).sum()
