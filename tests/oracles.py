@@ -47,7 +47,12 @@ def _log_beta(a, b):
     return gammaln(a) + gammaln(b) - gammaln(a + b)
 
 
-def plain_loglik(n, d, s, chromosomes, a, b, shift=0):
+def _shifted_frequency(f, shift, edge=0.03):
+    p, q = (z + jnp.hypot(z, 2 * edge) for z in (f - edge**2 / f + shift, 1 - f - edge**2 / (1 - f) - shift))
+    return p / (p + q)
+
+
+def plain_loglik(n, d, s, chromosomes, a, b, shift=None):
     """One beta with two spikes, as a textbook forward algorithm on raw moments. Needs `jax.enable_x64`."""
 
     def observe(a, b, weights, n, d):
@@ -72,13 +77,13 @@ def plain_loglik(n, d, s, chromosomes, a, b, shift=0):
         c = (first - second) / jnp.maximum(second - first**2, (first - second) / (4 * k))
         leaked = weights[1] + jnp.array([log_lost, jnp.log(left), log_fixed])
         weights = jnp.logaddexp(weights.at[1].set(-1e9), leaked)
-        # A shift moves the mean and keeps the variance.
-        moved = first + shift
-        c *= moved * (1 - moved) / (first * (1 - first))
-        return observe(moved * c, (1 - moved) * c, weights, n, d), None
+        if shift is not None:
+            moved, slope = jax.jvp(lambda f: _shifted_frequency(f, shift), (first,), (jnp.ones_like(first),))
+            first, c = moved, c * moved * (1 - moved) / (first * (1 - first) * slope**2)
+        return observe(first * c, (1 - first) * c, weights, n, d), None
 
     state = observe(a, b, jnp.array([-1e9, 0, -1e9]), n[0], d[0])
-    (_, _, weights), _ = jax.lax.scan(generation, state, (n[1:], d[1:], s, chromosomes, shift + 0 * s))
+    (_, _, weights), _ = jax.lax.scan(generation, state, (n[1:], d[1:], s, chromosomes, shift))
     return jax.nn.logsumexp(weights)
 
 

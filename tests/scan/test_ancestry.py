@@ -68,8 +68,9 @@ def test_a_shift_adds_to_the_frequency_and_the_opposite_one_undoes_it():
         there = shifted(a, b, shift)
         back = shifted(there.a, there.b, -shift)
         check_grads(lambda *x: shifted(*x)[:2], (a, b, shift), 1, eps=1e-7)
-    assert float(there.a[0]) / float(np.add(*np.array(there[:2]))[0]) == pytest.approx(0.6, abs=0.002)
-    np.testing.assert_allclose(back[:2], [a, b], rtol=0.1)
+    moved, returned = (np.asarray(x.a) / np.add(*np.array(x[:2])) for x in (there, back))
+    assert moved[0] == pytest.approx(0.6, abs=0.002)
+    np.testing.assert_allclose(returned, a / (a + b), atol=0.005)
 
 
 def test_the_fit_is_the_joint_maximum_over_s_and_the_loadings(alleles):
@@ -100,8 +101,8 @@ def test_covariates_remove_the_false_hits_that_a_plain_scan_warns_of(scans, alle
 
 
 def test_the_suggested_command_is_the_same_scan_with_pcs(scans):
-    given = "'my data.geno' --out a/run.zarr --where \"group == 'x y'\" --column date=Age --region 1 --region 2 --transversions"
-    context = scan_commands.scan.make_context("scan", shlex.split(f"{given} --ne 5000"))
+    given = "'my data.geno' --out a/run.zarr --where \"group == 'x y'\" --column date=Age --transversions"
+    context = scan_commands.scan.make_context("scan", shlex.split(f"{given} --region 1 --region 2 --ne 5000"))
     command = scan_commands.adjusted_command(context)
     assert f"run this instead:\n  {command}\n" in scan_summary(scans[0], command)
     suggested = scan_commands.scan.make_context("scan", shlex.split(command)[2:]).params
