@@ -26,6 +26,7 @@ COLUMNS: Names = {
     "test": ("test",),
     "low_confidence": ("low_confidence_variant",),
 }
+_SAIGE: Names = {"effect_allele": ("allele2",), "other_allele": ("allele1",), "freq": ("af_allele2",)}
 _COMPLEMENT = str.maketrans("ACGT", "TGCA")
 
 
@@ -96,6 +97,9 @@ def _other_strand(alleles: pd.Series) -> pd.Series:
 def read_gwas(path: Path, matcher: Matcher, named: Mapping[str, str] | None = None) -> pd.DataFrame:
     """The scan's SNPs that the file has, with its `beta` for their effect allele, `neg_log10_p` and `maf`."""
     header, columns = choose_columns(path, COLUMNS, named)
+    if {"af_allele2", "allele1", "allele2"} <= set(header.names):
+        # SAIGE reports its second allele, where METAL and BOLT-LMM report the first.
+        header, columns = choose_columns(path, {**COLUMNS, **_SAIGE}, named)
     _check_columns(path, set(columns))
     table, rows = matcher.match(read_pieces(path, header, columns), path)
     snps, statistics = matcher.snps.iloc[rows], _statistics(table, path, named or {})

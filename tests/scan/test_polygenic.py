@@ -47,12 +47,15 @@ def test_every_layout_agrees_whichever_alleles_it_reports(genome, snps, z, expec
     pd.testing.assert_frame_equal(polygenic(genome, path), expected)
 
 
-@pytest.mark.parametrize("form", ["named", "ids", "other strand", "spreadsheet", "european", "padded"])
+@pytest.mark.parametrize("form", ["named", "saige", "ids", "other strand", "spreadsheet", "european", "padded"])
 def test_files_as_people_save_them(genome, snps, z, expected, tmp_path, form):
     table, path, columns = gwas_table(snps, z)[abs(z) > 3.5][::-1], tmp_path / "trait.txt", None
     if form == "named":
         columns = {"beta": "Size of effect", "effect_allele": "A2", "other_allele": "A1"}
         table.rename(columns=columns).to_csv(path, index=False)
+    elif form == "saige":
+        names = {"effect_allele": "Allele2", "other_allele": "Allele1", "effect_allele_frequency": "AF_Allele2"}
+        table.rename(columns=names).to_csv(path, index=False)
     elif form == "ids":
         table.drop(columns=["chromosome", "base_pair_location", "other_allele"]).to_csv(path, index=False)
     elif form == "other strand":
