@@ -113,7 +113,8 @@ def transition(
         p, q, variance = moments(a, b, s, chromosomes)
     else:
         gain, stretch = dominance_terms(a, b, s, dominance)
-        p, q, variance = moments(a, b, s := gain * s, chromosomes, stretch)
+        s = gain * s
+        p, q, variance = moments(a, b, s, chromosomes, stretch)
     if not spikes:
         c = p * q / variance - 1
         never = jnp.full_like(c, _IMPOSSIBLE)

@@ -33,7 +33,7 @@ def fit_dominance(model: Model, null: Null, snp: Fitted, dominance: float | str)
     if not len(rows := np.flatnonzero(fits.converged)):
         raise InputError(f"a SNP has no fit that converges with --dominance {dominance}")
     # s(t) is integrated out, as its maximum would favour whichever h lets the least s(t) do the most.
-    posterior = softmax([fits.lr[row] / 2 + log_volume(model, fitted.take(row)) for row in rows.tolist()])
+    posterior = softmax([fits.lr[row] / 2 + log_volume(model, fitted.take(row)) for row in rows])
     best = rows[[posterior.argmax()]]
     # The changing s and the constant one each take their own best h. The neutral fit is the same for all.
     lr_change = fits.lr[rows].max(keepdims=True) - (fits.lr - fits.lr_change)[rows].max()

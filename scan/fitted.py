@@ -1,6 +1,6 @@
 """SNPs' data together with their fits, as `locus` passes them around."""
 
-from typing import TYPE_CHECKING, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -38,10 +38,11 @@ class Fitted(NamedTuple):
         estimates = fits.s, fits.initial_frequency, fits.loadings
         return cls(sample_size, allele_count, *estimates, covariates, dominance), fits
 
-    def take(self, rows: NDArray | int | None) -> "Fitted":
+    def take(self, rows: Any) -> "Fitted":
+        """`rows` is any index of the leading axis."""
         *arrays, covariates, dominance = self
-        taken = CovariateSums(*(x[rows] for x in covariates)) if covariates else None
-        return Fitted._make([*(x[rows] for x in arrays), taken, None if dominance is None else dominance[rows]])
+        optional = covariates and covariates.take(rows), None if dominance is None else dominance[rows]
+        return Fitted._make([*(x[rows] for x in arrays), *optional])
 
     def copies(self, number: int) -> "Fitted":
         """Of one SNP."""

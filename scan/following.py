@@ -36,7 +36,7 @@ def _cases(
     cases, fits = Fitted.of(every, *data, dominance and dominance.quantiles((np.arange(_CASES) + 0.5) / _CASES))
     if not fits.converged.any():
         raise InputError("a SNP has no fit that converges once its dates are redrawn; give --date-sd 0")
-    return every, [cases.take(row) for row in np.flatnonzero(fits.converged).tolist()]
+    return every, [cases.take(row) for row in np.flatnonzero(fits.converged)]
 
 
 def _summarise(model: Model, snp: Fitted, drawn: Draws) -> dict[str, NDArray]:
@@ -51,10 +51,8 @@ def _summarise(model: Model, snp: Fitted, drawn: Draws) -> dict[str, NDArray]:
     }
     counts = np.zeros((2, len(median)), np.float32 if model.fractional else int)
     counts[:, model.generations[0] - model.generations] = snp.sample_size, snp.allele_count
-    return {name: np.asarray(x, np.float32) for name, x in estimates.items()} | {
-        "sample_size": counts[0],
-        "count": counts[1],
-    }
+    data = {"sample_size": counts[0], "count": counts[1]}
+    return {name: np.asarray(x, np.float32) for name, x in estimates.items()} | data
 
 
 def follow_up(

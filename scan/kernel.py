@@ -131,7 +131,7 @@ def fit(
             rows = waiting[start : start + width]
             tile = np.zeros((2, transitions + 1, width), np.float32)
             tile[0, times, : len(rows)], tile[1, times, : len(rows)] = n[rows].T, d[rows].T
-            # Lanes beyond the last SNP have no calls, and repeat the rest.
+            # Lanes beyond the last SNP have no calls, and borrow their other inputs.
             lanes = np.resize(rows, width)
             regression = covariates and regression_tile(covariates.take(lanes), sampled, transitions)
             own_h = None if h is None else jnp.asarray(h[lanes], jnp.float32)

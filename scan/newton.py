@@ -59,9 +59,9 @@ def fisher(filtered: Filtered, s: Array, series: Series) -> Curvature:
     def averaged(*terms: Array) -> list[Array]:
         return [(posterior * term).sum(axis=1) for term in terms]
 
-    # With dominance or covariates, y[t] is the log odds before their shift, over what multiplied the last u.
     if series.dominance is None and filtered.shift is None:
         return Curvature(information, memory)
+    # Here y[t] is the log odds before any shift, over what dominance multiplied the last u by. `unit` undoes both.
     unit = leverage = jnp.ones_like(s)
     if series.dominance is not None:
         unit, stretch = averaged(*dominance_terms(a[1:], b[1:], s[:, None], series.dominance))
@@ -157,7 +157,7 @@ def newton_step(
         firmness = jnp.maximum(first.yy, 0) + _RIDGE
         plan = Parameters(u, -(by_y + gradient.log_odds) / firmness)
         if curvature.coupling:
-            # The prior is no longer solved for last, so it too is pinned until a sweep frees it.
+            # The loadings depend on whether the prior is at a bound, so it too is pinned until a sweep frees it.
             prior_side = _side(last.log_odds, low.log_odds, high.log_odds)
             pins = jax.tree.map(_pin, Parameters(side, prior_side), low, high)
             plan = _with_loadings(plan, pins, gradient.loadings, curvature, gains, 1 / firmness)

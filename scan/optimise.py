@@ -127,8 +127,11 @@ def maximise(
         reached = search.point if loadings is None else search.point._replace(cost=search.point.cost + search.slope / 2)
         return search._replace(untried=jnp.array(False)), (reached, search.done)
 
-    zero, loadings = jnp.zeros_like(series.sample_size[0]), series.regression and series.regression.estimate
-    guess = Parameters(jnp.zeros_like(series.sample_size[1:]), prior.neutral_guess(series), loadings)
+    zero, loadings = (
+        jnp.zeros_like(series.sample_size[0]),
+        series.regression and prior.loadings_guess(series.regression),
+    )
+    guess = Parameters(jnp.zeros_like(series.sample_size[1:]), prior.neutral_guess(series, loadings), loadings)
     shapes = jax.eval_shape(partial(_evaluate, components=components), guess, series, smoothing)
     blank = jax.tree.map(jnp.zeros_like, shapes)
     start = blank._replace(parameters=guess, cost=zero + jnp.inf)

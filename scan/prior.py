@@ -6,11 +6,13 @@ import jax
 import jax.numpy as jnp
 from jax import Array, lax
 
-from .bmws import Mixture, Series, running_sum
-from .loadings import combine
+from .bmws import Mixture, Regression, Series, running_sum
+from .loadings import combine, solve
 from .options import PRIOR_DEGREE as DEGREE
 
 LOG_ODDS_LIMIT = math.log(DEGREE + 1)
+# The spread of loadings on human ancestries. It only says where a search starts.
+_USUAL_LOADING = 0.05
 
 
 def mixture(log_odds: Array, components: int) -> Mixture:
@@ -28,7 +30,13 @@ def mixture(log_odds: Array, components: int) -> Mixture:
     return Mixture((1 + index) * ones, (components - index) * ones, log_weight)
 
 
-def neutral_guess(series: Series) -> Array:
+def loadings_guess(regression: Regression) -> Array:
+    """The estimate, shrunk: a sparse SNP's can be so wild that a search from it ends at a false optimum."""
+    precision = regression.precision + jnp.eye(len(regression.estimate))[..., None] / _USUAL_LOADING**2
+    return solve(precision, (regression.precision * regression.estimate).sum(axis=1, keepdims=True))[0][:, 0]
+
+
+def neutral_guess(series: Series, loadings: Array | None) -> Array:
     """The log odds of all counts, each discounted by the drift between it and the oldest generation."""
 
     def earlier(pooled: tuple[Array, Array], row: tuple[Array, ...]) -> tuple[tuple[Array, Array], None]:
@@ -38,7 +46,7 @@ def neutral_guess(series: Series) -> Array:
 
     n, d = series.sample_size, series.allele_count
     if series.regression:
-        moved = running_sum(combine(series.regression.change, series.regression.estimate))
+        moved = running_sum(combine(series.regression.change, loadings))
         d = d.at[1:].add(-n[1:] * moved)
     rows = (n[1:], d[1:], series.chromosomes)
     (later_n, later_d), _ = lax.scan(earlier, (0 * n[0], 0 * d[0]), rows, reverse=True)

@@ -86,6 +86,14 @@ def test_the_fit_is_the_joint_maximum_over_s_and_the_loadings(alleles):
         np.testing.assert_allclose(fits.s[row], best.x[3:] / 100, atol=2e-3)
 
 
+def test_sparse_snps_do_not_end_at_false_optima():
+    cohort = Admixed.of(samples=300, generations=41, missing=0.9)
+    n, d, sums = cohort.counts(*cohort.alleles(np.random.default_rng(0), 1000)[:2])
+    fits = fit(n, d, cohort.generations, covariates=sums)
+    assert fits.converged.all()
+    assert fits.log_p.min() > np.log(1e-5)
+
+
 def test_covariates_remove_the_false_hits_that_a_plain_scan_warns_of(scans, alleles):
     plain, adjusted = (export(run, "snps").dropna(subset="p") for run in scans)
     most = pd.Series(alleles[2])[SELECTED:].nlargest(SNPS // 10).index
