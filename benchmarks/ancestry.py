@@ -60,6 +60,11 @@ def selection(random: np.random.Generator, kind: str, transitions: int) -> np.nd
     return strength * (np.choose(np.arange(BATCH) % 3, shapes) if kind == "changing" else 1 + 0 * progress)
 
 
+def power(statistic: pd.Series, kind: pd.Series) -> pd.Series:
+    """At the threshold that the neutral SNPs set, since drift inflates the regression's own P-values."""
+    return (statistic > statistic[kind == "neutral"].quantile(1 - ALPHA)).groupby(kind).mean().drop("neutral")
+
+
 def sources(folder: Path, cluster: Cluster, neutral_batches: int = 60) -> None:
     cohort, random, truths = Admixed.of(), np.random.default_rng(0), []
 
@@ -82,12 +87,10 @@ def sources(folder: Path, cluster: Cluster, neutral_batches: int = 60) -> None:
         snps = truth.join(export(run, "snps")).dropna(subset="p")
         constant = snps[snps["kind"] == "constant"]
         bias = (constant["s_mean"] * np.sign(constant["s"])).sum() / constant["s"].abs().sum() - 1
-        powers.append({"test": name, **(snps["p"] < ALPHA).groupby(snps["kind"]).mean(), "bias in mean s": bias})
-    # Drift inflates the regression, so its threshold is the one that gives the same rate of false positives.
-    threshold = snps["z"][neutral].quantile(1 - ALPHA)
-    powers.append({"test": "logistic regression", **(snps["z"] > threshold).groupby(snps["kind"]).mean()})
+        powers.append({"test": name, **power(snps["neg_log10_p"], snps["kind"]), "bias in mean s": bias})
+    powers.append({"test": "logistic regression", **power(snps["z"], snps["kind"])})
     show("Three sources: neutral SNPs below each P, over the nominal rate", pd.DataFrame(errors))
-    show(f"Power at P < {ALPHA:g}", pd.DataFrame(powers))
+    show(f"Power at a false-positive rate of {ALPHA:g}", pd.DataFrame(powers))
 
 
 def _admixture_history(cohort: Admixed) -> tuple[msprime.Demography, np.ndarray]:
@@ -151,27 +154,26 @@ def _converted(folder: Path, cohort: Admixed, batches: int, distinct: int) -> No
 
 
 def cost(folder: Path, _: Cluster) -> None:
-    cohort, rows = Admixed.of(), []
-    called, effect, _ = cohort.alleles(np.random.default_rng(0), 10_000)
+    cohort, fits, scans = Admixed.of(), [], {}
+    called, effect, _ = cohort.alleles(np.random.default_rng(0), 4000)
     common = np.abs(effect.sum(axis=1) / called.sum(axis=1) - 0.5) < 0.4
-    _converted(folder, cohort, 50, 10)
-    for covariates in (0, 2, 10):
+    for covariates in (0, 2, 10) * 5:
         n, d, sums = cohort.counts(called[common], effect[common], max(covariates, 1))
-        for _ in range(2):
-            start = time.process_time()
-            fit(n, d, cohort.generations, covariates=sums if covariates else None)
-            seconds, whole = (
-                time.process_time() - start,
-                _timed_scan(folder, covariates, "--permutations", 0, "--workers", 1),
-            )
-        rows.append({"covariates": covariates, "fit_us_per_snp": 1e6 * seconds / len(n)} | whole)
-    show("The fit alone, and a scan of 100,000 SNPs by 3,000 samples on one core", pd.DataFrame(rows))
+        start = time.process_time()
+        fit(n, d, cohort.generations, covariates=sums if covariates else None)
+        fits.append({"covariates": covariates, "fit_us_per_snp": 1e6 * (time.process_time() - start) / len(n)})
+    _converted(folder, cohort, 50, 10)
+    # The first round compiles.
+    for covariates in (0, 2, 10) * 2:
+        scans[covariates] = _timed_scan(folder, covariates, "--permutations", 0, "--workers", 1)
+    table = pd.DataFrame(fits).groupby("covariates").median().join(pd.DataFrame(scans).T)
+    show("The fit alone, and a scan of 100,000 SNPs by 3,000 samples on one core", table.reset_index())
 
 
-def million(folder: Path, _: Cluster) -> None:
-    _converted(folder, Admixed.of(samples=10_000), 500, 10)
+def million(folder: Path, _: Cluster, batches: int = 500) -> None:
+    _converted(folder, Admixed.of(samples=10_000), batches, 5)
     rows = [{"covariates": number} | _timed_scan(folder, number, "--workers", 2) for number in (2, 10)]
-    show("A million SNPs by 10,000 samples on two cores, with the shuffled control", pd.DataFrame(rows))
+    show(f"{batches * BATCH:,} SNPs by 10,000 samples on two cores, with the shuffled control", pd.DataFrame(rows))
 
 
 def _followed(run: Path, **options: object) -> xarray.Dataset:
