@@ -121,7 +121,7 @@ def sample_dates(axis: Axes, scan: Overview) -> None:
     else:
         dates = [scan.samples.loc[scan.samples["ploidy"] == ploidy, "date_bp"] for ploidy in (1, 2)]
         axis.hist(dates, 40, stacked=True, color=[BLUE, ORANGE], label=["Pseudohaploid", "Diploid"])
-        axis.legend(frameon=False, fontsize="small")
+        axis.legend(loc="lower left", bbox_to_anchor=(0, 1), ncols=2, frameon=False, fontsize="small")
         axis.set_ylabel("Samples")
     axis.set_xlabel("Years before 1950")
     axis.xaxis.set_major_formatter(StrMethodFormatter("{x:,g}"))
