@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.common import SHARED, show
-from paleosweep.scan.simulation import wright_fisher
+from paleosweep.scan.simulating.simulation import wright_fisher
 from tests import reference
 from tests.filtering import loglik
 from tests.oracles import PlainFit, wright_fisher_loglik

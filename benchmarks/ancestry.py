@@ -19,7 +19,7 @@ from benchmarks.designs import british, coalescent_calls
 from benchmarks.parts import run_parts
 from paleosweep.deploy import Cluster
 from paleosweep.scan import export, fit, locus, regions, scan, simulate
-from paleosweep.scan.simulated_files import write_geno
+from paleosweep.scan.simulating.files import write_geno
 from tests.admixture import Admixed, write_misdated
 from tests.commands import PALEOSWEEP
 from tests.files import sample_ids

@@ -10,11 +10,11 @@ import pandas as pd
 
 from benchmarks.common import show
 from benchmarks.designs import british, model_for
-from paleosweep.scan.fitted import Fitted
-from paleosweep.scan.following import follow_up
+from paleosweep.scan.follow_up.fitted import Fitted
+from paleosweep.scan.follow_up.following import follow_up
 from paleosweep.scan.options import BANDS
-from paleosweep.scan.simulation import Scenario
-from paleosweep.scan.tuning import passing_counts
+from paleosweep.scan.simulating.simulation import Scenario
+from paleosweep.scan.simulating.tuning import passing_counts
 
 
 def coverage(scenario: Scenario, bands: str, simulations: int) -> dict[str, float]:

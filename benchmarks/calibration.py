@@ -15,8 +15,8 @@ from benchmarks.designs import british, write_british_samples, write_coalescent_
 from benchmarks.parts import run_parts
 from paleosweep.deploy import Cluster, open_store
 from paleosweep.scan import calibrate, export, regions, scan, simulate
-from paleosweep.scan.simulated_files import MISSING, Calls, write_geno
-from paleosweep.scan.simulation import spread_over_genome
+from paleosweep.scan.simulating.files import MISSING, Calls, write_geno
+from paleosweep.scan.simulating.simulation import spread_over_genome
 from tests.commands import PALEOSWEEP
 from tests.files import sample_ids
 

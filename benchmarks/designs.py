@@ -8,10 +8,10 @@ import pandas as pd
 
 from benchmarks.common import SHARED
 from paleosweep.scan import Options
-from paleosweep.scan.design import Design, choose_design
-from paleosweep.scan.directions import find_directions
+from paleosweep.scan.kernel.directions import find_directions
 from paleosweep.scan.options import DEFAULT_NE
-from paleosweep.scan.simulated_files import MISSING, Calls, write_geno
+from paleosweep.scan.simulating.design import Design, choose_design
+from paleosweep.scan.simulating.files import MISSING, Calls, write_geno
 from paleosweep.scan.store import Model
 from tests.files import sample_ids, write_samples
 

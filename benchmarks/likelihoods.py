@@ -15,7 +15,7 @@ from benchmarks.parts import run_parts
 from paleosweep.deploy import Cluster
 from paleosweep.genotypes import convert
 from paleosweep.scan import export, scan
-from paleosweep.scan.simulation import spread_over_genome, wright_fisher
+from paleosweep.scan.simulating.simulation import spread_over_genome, wright_fisher
 from tests import files, reads
 from tests.admixture import Admixed
 from tests.commands import PALEOSWEEP

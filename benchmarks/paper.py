@@ -17,7 +17,8 @@ from matplotlib.figure import Figure
 
 from benchmarks.common import show
 from benchmarks.designs import british
-from paleosweep.scan import plots, tune
+from paleosweep.scan import tune
+from paleosweep.scan.drawing import plots
 
 # Each is s, given the generations since the oldest and their number, and the initial frequency.
 TRAJECTORIES = {

@@ -16,7 +16,7 @@ from benchmarks.common import show
 from benchmarks.designs import british, write_coalescent_genome
 from paleosweep.deploy import open_cluster, open_store
 from paleosweep.scan import polygenic, scan, simulate
-from paleosweep.scan.simulation import wright_fisher
+from paleosweep.scan.simulating.simulation import wright_fisher
 from tests.gwas import write_gwas
 
 

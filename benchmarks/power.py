@@ -15,7 +15,7 @@ from scipy.interpolate import CubicSpline
 from benchmarks.common import show
 from benchmarks.designs import british, model_for
 from paleosweep.scan.blocks import fit_counts
-from paleosweep.scan.calibration import Null
+from paleosweep.scan.calibration.learning import Null
 from tests.series import simulate
 
 RATE = 1e-3

@@ -69,8 +69,8 @@ def use_jax_here() -> None:
 def locus(out: Path, suffix: str, **options: Any) -> None:
     """Estimate s(t) and the frequency with 95% bands, for SNPs given by ID or as CHROM:POS."""
     use_jax_here()
-    from ..scan.figures import locus_figure
-    from ..scan.loci import locus, locus_tables
+    from ..scan.drawing.figures import locus_figure
+    from ..scan.follow_up.loci import locus, locus_tables
     from .text import aligned
     from .writers import write_figure, write_table
 
@@ -104,7 +104,7 @@ def locus(out: Path, suffix: str, **options: Any) -> None:
 @_pruning_option("distance", int, "Prune SNPs within this many bases of a stronger one.")
 def polygenic(out: Path | None, snps_out: Path | None, figure: Path | None, **options: Any) -> None:
     """Test whether traits' GWAS effect sizes correlate with selection. Each file is a trait."""
-    from ..scan.traits import trait_snps, trait_tests
+    from ..scan.follow_up.traits import trait_snps, trait_tests
     from .writers import check_outputs, write_figure, write_table
 
     check_outputs([out, snps_out], figure)
@@ -113,7 +113,7 @@ def polygenic(out: Path | None, snps_out: Path | None, figure: Path | None, **op
     if snps_out:
         write_table(iter([snps.astype({"trait": "str"})]), snps_out)
     if figure:
-        from ..scan.figures import polygenic_figure
+        from ..scan.drawing.figures import polygenic_figure
 
         write_figure(polygenic_figure(tests, snps), figure)
     write_table(iter([tests]), out)
@@ -135,7 +135,7 @@ def compare(out: Path | None, figure: Path | None, **options: Any) -> None:
     check_outputs([out], figure)
     compared = compare(**options)
     if figure:
-        from ..scan.figures import comparison_figure
+        from ..scan.drawing.figures import comparison_figure
 
         write_figure(comparison_figure(compared), figure)
     write_table(iter([compared]), out)

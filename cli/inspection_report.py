@@ -9,8 +9,8 @@ from rich.filesize import decimal
 
 from ..deploy import InputError
 from ..genotypes.pca import OUTLIER_SDS
-from ..scan.filters import OK, REASONS
 from ..scan.inspection import USED, Inspection
+from ..scan.reading.filters import OK, REASONS
 from .text import aligned
 from .writers import write_table
 
@@ -95,7 +95,7 @@ def check_folder(out: Path) -> None:
 
 
 def write_inspection(found: Inspection, out: Path) -> None:
-    from ..scan.inspection_plot import plot_inspection
+    from ..scan.drawing.inspection_plot import plot_inspection
 
     out.mkdir(exist_ok=True)
     (out / _MARK).touch()

@@ -6,10 +6,10 @@ from typing import Any
 
 import numpy as np
 
-from ..scan.calibration import LEAST_DRIFT_RATIO
-from ..scan.filters import OK, REASONS
+from ..scan.calibration.learning import LEAST_DRIFT_RATIO
 from ..scan.options import ADVISED_PCS, S_LIMIT
 from ..scan.places import BACKGROUND
+from ..scan.reading.filters import OK, REASONS
 from ..scan.run import Run
 from .input_summary import describe_samples
 from .text import aligned

@@ -86,7 +86,7 @@ def tune(s: tuple[str, ...], out: Path | None, figure: Path | None, **options: A
     given = {name: value for name, value in options.items() if value is not None}
     tuned = tune(s={text: _history(text) for text in s} or None, **given)
     if figure:
-        from ..scan.figures import tuning_figure
+        from ..scan.drawing.figures import tuning_figure
 
         write_figure(tuning_figure(tuned), figure)
     write_table(iter([tuned[["power", "bias", "sd", "rmse"]].to_dataframe().reset_index()]), out)

@@ -23,6 +23,7 @@ from ..deploy import (
     open_store,
     run_stage,
 )
+from ..deploy.keywords import take
 from . import ploidy, store
 from .blocks import Layout, conversion_tasks, store_block
 from .chromosomes import AUTOSOME, kinds
@@ -149,7 +150,7 @@ def convert(
 
     The keywords of `Reading` name the sample table and choose samples and variants. The rest go to `open_cluster`.
     """
-    reading = Reading.take(options)
+    reading = take(Reading, options)
     reading.refuse(("allow", "chromosomes"), "is for scans: a store keeps what the default rules leave out")
     reading.refuse(COVARIATE_KEYWORDS, "is for scans: a store keeps the whole sample table")
     reading.refuse(TIME_KEYWORDS, "is for count files")

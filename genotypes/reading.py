@@ -1,12 +1,13 @@
 """The keywords that say how to read an input, and what to take from it."""
 
 from collections.abc import Collection, Mapping, Sequence
-from dataclasses import dataclass, fields, replace
+from dataclasses import dataclass, replace
 from numbers import Integral
 from os import PathLike
 from typing import Any
 
-from ..deploy.errors import InputError, check_number
+from ..deploy.errors import InputError
+from ..deploy.keywords import check_choice, check_number, several
 
 PLOIDIES = ("auto", "pseudohaploid", "diploid")
 ERAS = ("bp", "ce", "bce")
@@ -24,15 +25,6 @@ TIME_KEYWORDS = ("generations_ago", "generations_forward")
 Times = str | Sequence[int] | Mapping[int, int]
 # A file that lists names, or the names themselves.
 Names = str | PathLike | Collection[str]
-
-
-def _check(option: str, value: object, choices: Sequence[str | None]) -> None:
-    if value not in choices:
-        raise InputError(f"--{option} must be one of {', '.join(filter(None, choices))}, not {value!r}")
-
-
-def _several(value: Any) -> tuple:
-    return (value,) if isinstance(value, str | PathLike) else tuple(value or ())
 
 
 @dataclass(frozen=True)
@@ -59,32 +51,27 @@ class Reading:
     read_error: float = READ_ERROR
 
     def __post_init__(self) -> None:
-        allowed = {rule.strip().lower() for rules in _several(self.allow) for rule in rules.split(",")}
+        allowed = {rule.strip().lower() for rules in several(self.allow) for rule in rules.split(",")}
         object.__setattr__(self, "allow", tuple(sorted(allowed)))
-        named = [name.strip() for names in _several(self.covariates) for name in str(names).split(",")]
+        named = [name.strip() for names in several(self.covariates) for name in str(names).split(",")]
         if named and not any(named):
             raise InputError("--covariates needs the names of columns of the sample table")
         object.__setattr__(self, "covariates", tuple(dict.fromkeys(filter(None, named))))
         check_number("pcs", self.pcs, 0, MOST_COVARIATES, Integral)
         for name in ("regions", "exclude_regions"):
-            object.__setattr__(self, name, _several(getattr(self, name)))
+            object.__setattr__(self, name, several(getattr(self, name)))
         for rule in self.allow:
-            _check("allow", rule, (*RULES, "all"))
-        _check("ploidy", self.ploidy, PLOIDIES)
+            check_choice("allow", rule, (*RULES, "all"))
+        check_choice("ploidy", self.ploidy, PLOIDIES)
         object.__setattr__(
             self, "field", {name.lower(): name for name in FIELDS}.get(str(self.field).lower(), self.field)
         )
-        _check("field", self.field, FIELDS)
+        check_choice("field", self.field, FIELDS)
         check_number("read_error", self.read_error, 1e-6, 0.25)
-        _check("dates", self.dates, (*ERAS, None))
-        _check("chromosomes", self.chromosomes, CHROMOSOMES)
+        check_choice("dates", self.dates, (*ERAS, None))
+        check_choice("chromosomes", self.chromosomes, CHROMOSOMES)
         if not (self.autosomes is None or (isinstance(self.autosomes, Integral) and self.autosomes > 0)):
             raise InputError(f"--autosomes must be a whole number from 1, not {self.autosomes}")
-
-    @classmethod
-    def take(cls, keywords: dict[str, Any]) -> "Reading":
-        """Made of those keywords that are its own, which it removes."""
-        return cls(**{field.name: keywords.pop(field.name) for field in fields(cls) if field.name in keywords})
 
     def allows(self, rule: str) -> bool:
         return rule in self.allow or "all" in self.allow

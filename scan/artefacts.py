@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import chdtrc
 
-from .counts import Counts
+from .reading.counts import Counts
 
 # Only SNPs with a model P-value below this are checked.
 SUSPECT_P = 0.01

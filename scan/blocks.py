@@ -9,14 +9,14 @@ from numpy.typing import NDArray
 
 from ..deploy import Block
 from .artefacts import SUSPECT_P, assay_p
-from .counts import CountBlock, Counts
-from .covariate_sums import CovariateSums
-from .filters import OK, filter_status, is_one_generation
 from .options import S_LIMIT
+from .reading.counts import CountBlock, Counts
+from .reading.covariate_sums import CovariateSums
+from .reading.filters import OK, filter_status, is_one_generation
 from .store import RESULTS, Arrays, Model, pack_sums
 
 if TYPE_CHECKING:
-    from .kernel import Fits
+    from .kernel.fitting import Fits
 
 # What calibration needs of a fit.
 SCORED = ("score", "information", "heterozygosity", "lr", "lr_change", "log_p_model")
@@ -32,7 +32,7 @@ def fit_counts(
     scored: bool = True,
 ) -> "Fits":
     # Only workers pay to import JAX.
-    from .kernel import fit
+    from .kernel.fitting import fit
 
     options = model.options
     return fit(

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from .filters import OK
+from .reading.filters import OK
 
 
 def as_bmws(snps: pd.DataFrame, s: NDArray, trajectories: bool) -> pd.DataFrame:

@@ -8,7 +8,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from ..deploy.errors import InputError, check_number
+from ..deploy.errors import InputError
+from ..deploy.keywords import check_number
 from .intervals import read_intervals
 from .options import FAMILY_WISE_RATE, MERGE_DISTANCE
 from .places import plain_chromosomes

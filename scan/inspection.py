@@ -14,17 +14,17 @@ from numpy.typing import NDArray
 
 from ..deploy import Cluster, Output, block_tasks, claim, open_cluster, run_stage
 from ..deploy.chunks import read_rows
-from ..deploy.errors import check_number
+from ..deploy.keywords import check_number, take
 from ..genotypes.cohort import Cohort
 from ..genotypes.dosages import Dosages
 from ..genotypes.formats import Paths, existing_paths
 from ..genotypes.pca import OUTLIER_SDS, Components, decompose
 from ..genotypes.reading import Reading
-from .filters import OK
-from .inputs import Blocks, read_input
 from .inspection_blocks import SNP_COLUMNS, tally_block, time_fits
 from .options import DEFAULT_NE, Options
 from .pilot import choose_model
+from .reading.filters import OK
+from .reading.inputs import Blocks, read_input
 
 USED = "used"
 _BLOCK_SIZE = 2**15
@@ -113,7 +113,7 @@ def inspect(input: Paths, *, pcs: int = 10, scratch: str | PathLike = ".", **opt
     Genotype files are converted into a temporary folder within `scratch`, which the workers must be able to reach.
     """
     check_number("pcs", pcs, 0, 100, Integral)
-    reading, chosen = Reading.take(options), Options.take(options)
+    reading, chosen = take(Reading, options), take(Options, options)
     with (
         tempfile.TemporaryDirectory(prefix=".paleosweep-", dir=scratch, ignore_cleanup_errors=True) as folder,
         open_cluster(Path(folder), **options) as cluster,

@@ -8,10 +8,10 @@ from numpy.typing import NDArray
 
 from ..deploy import Block, Variable
 from .blocks import fit_counts
-from .counts import CountBlock
-from .filters import OK, filter_status
-from .genotype_block import GenotypeBlock
 from .options import Options
+from .reading.counts import CountBlock
+from .reading.filters import OK, filter_status
+from .reading.genotype_block import GenotypeBlock
 from .store import Model
 
 _TYPES = {"chrom": str, "pos": np.int64, "id": str, "n": np.int32, "freq": np.float32, "missing": np.float32}

@@ -1,12 +1,11 @@
 """A scan's options and limits."""
 
 import math
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from numbers import Integral
 from os import PathLike
-from typing import Any
 
-from ..deploy.errors import check_number
+from ..deploy.keywords import check_number
 
 S_LIMIT = 0.2
 DEFAULT_NE = 10_000
@@ -56,11 +55,6 @@ class Options:
         check_number("max_missing", self.max_missing, 0, 1)
         check_number("permutations", self.permutations, 0, 1000, Integral)
         check_number("seed", self.seed, 0, math.inf, Integral)
-
-    @classmethod
-    def take(cls, keywords: dict[str, Any]) -> "Options":
-        """Made of those keywords that are its own, which it removes."""
-        return cls(**{field.name: keywords.pop(field.name) for field in fields(cls) if field.name in keywords})
 
     @property
     def estimates_ne(self) -> bool:

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 import xarray
 
+from .follow_up.loci import follow_rows
 from .hits import find_regions
-from .loci import follow_rows
 from .options import FAMILY_WISE_RATE, MERGE_DISTANCE
 from .run import Run
 

@@ -9,13 +9,13 @@ from numpy.typing import NDArray
 
 from ..deploy import Cluster, InputError, Output, block_tasks, run_stage
 from .blocks import pilot_block
-from .calibration import LEAST_DRIFT_RATIO, Null
-from .covariate_sums import CovariateSums
-from .directions import find_directions
-from .filters import OK, filter_status
-from .inputs import Blocks
+from .calibration.learning import LEAST_DRIFT_RATIO, Null
+from .kernel.directions import find_directions
 from .options import NE_RANGE, Options
 from .places import BACKGROUND, is_background
+from .reading.covariate_sums import CovariateSums
+from .reading.filters import OK, filter_status
+from .reading.inputs import Blocks
 from .store import Model
 
 log = logging.getLogger(__name__)

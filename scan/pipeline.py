@@ -11,16 +11,17 @@ import numpy as np
 from numpy.typing import NDArray
 
 from ..deploy import Cluster, InputError, Output, block_tasks, claim, fingerprint, open_cluster, open_store, run_stage
+from ..deploy.keywords import take
 from ..genotypes.cohort import Cohort
 from ..genotypes.formats import Paths, existing_paths
 from ..genotypes.reading import Reading
 from . import store
 from .blocks import fit_block, shuffle_block
-from .calibrating import calibrate_and_finish, stage_names
-from .filters import OK, REASONS
-from .inputs import Input, read_input
+from .calibration.stages import calibrate_and_finish, stage_names
 from .options import DEFAULT_NE, MOST_CELLS, Options
 from .pilot import choose_model
+from .reading.filters import OK, REASONS
+from .reading.inputs import Input, read_input
 from .store import Arrays, Model
 from .timeline import population_sizes
 
@@ -80,7 +81,7 @@ def scan(input: Paths, *, out: str | PathLike, block_size: int | None = None, **
     The keywords of `Reading` say how to read the input, and those of `Options` set up the model and the filters.
     The rest go to `open_cluster`.
     """
-    reading, chosen = Reading.take(options), Options.take(options)
+    reading, chosen = take(Reading, options), take(Options, options)
     with open_cluster(Path(out).parent, **options) as cluster:
         data = read_input(existing_paths(input), reading, chosen)
         assumed = replace(chosen, ne=DEFAULT_NE) if chosen.estimates_ne else chosen

@@ -13,10 +13,11 @@ from numpy.typing import NDArray
 from pandas.api.types import union_categoricals
 
 from ..deploy import InputError, read_finished
+from ..deploy.keywords import take
 from . import store
+from .calibration.significance import false_discovery_rates
 from .options import Options
 from .places import is_background, plain_chromosomes
-from .significance import false_discovery_rates
 from .store import Arrays, Model
 
 log = logging.getLogger(__name__)
@@ -37,7 +38,7 @@ class Run:
         if not 0 <= permutation <= (most := self.attrs["options"]["permutations"]):
             raise InputError(f"{path} has {most} shuffled scans, so it has no permutation {permutation}")
         self.summary = [self.attrs["summary"], *self.attrs["shuffled"]][permutation]
-        self.options = Options.take(dict(self.attrs["options"]))
+        self.options = take(Options, dict(self.attrs["options"]))
         self.arrays, self._rates = Arrays(Path(path), permutation), dict[str, NDArray]()
 
     def read(self, name: str, rows: slice | NDArray = slice(None)) -> NDArray:

@@ -10,9 +10,10 @@ from numpy.typing import NDArray
 
 from ..deploy import Variable
 from ..deploy.chunks import describe_array, read_rows
-from .covariate_sums import CovariateSums
-from .directions import Directions
+from ..deploy.keywords import take
+from .kernel.directions import Directions
 from .options import Options
+from .reading.covariate_sums import CovariateSums
 
 if TYPE_CHECKING:
     from ..deploy import Output
@@ -96,7 +97,7 @@ class Model:
         generations, ne, *directions = (read_rows(path / name) for name in ("sampled_generation", "ne", *_DIRECTIONS))
         covariates = tuple(read_rows(path / "covariate")) if (path / "covariate").exists() else ()
         fractional = np.dtype(describe_array(path / "count")["dtype"]).kind == "f"
-        return cls(generations, ne, Options.take(dict(recorded)), Directions(*directions), covariates, fractional)
+        return cls(generations, ne, take(Options, dict(recorded)), Directions(*directions), covariates, fractional)
 
 
 def pack_sums(sums: CovariateSums) -> dict[str, NDArray]:

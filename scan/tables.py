@@ -11,10 +11,10 @@ from numpy.typing import NDArray
 
 from ..deploy import InputError
 from .bmws_layout import as_bmws
-from .filters import OK
 from .hits import regions
 from .options import TABLES
 from .places import BACKGROUND
+from .reading.filters import OK
 from .run import Run
 from .windows import windows
 

@@ -11,8 +11,9 @@ from matplotlib.animation import PillowWriter
 from matplotlib.figure import Figure, FigureBase
 from numpy.typing import NDArray
 
-from ..deploy.errors import InputError, check_number
-from .options import VIEWS, check_choice, several
+from ..deploy.errors import InputError
+from ..deploy.keywords import check_choice, check_number, several
+from .options import VIEWS
 from .plots import date_label, frequency_at, plot_frequency, plot_origins, plot_samples
 from .tables import open_fit
 

@@ -2,13 +2,14 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, fields
+from dataclasses import dataclass
 from itertools import pairwise
 from numbers import Integral
 from os import PathLike
-from typing import Any, TypeVar
+from typing import Any
 
-from ..deploy.errors import InputError, check_number
+from ..deploy.errors import InputError
+from ..deploy.keywords import check_choice, check_number, several
 
 MODELS = ("A", "B", "C")
 OLDEST_ALLELE = 1_000_000
@@ -22,19 +23,6 @@ VIEWS = ("all", "samples", "origin", "spread")
 LIMITS = {"s": (-1, 2), "sigma": (0.01, 1000), "v": (-100, 100)}
 CODINGS, SCALES = ("derived", "ancestral"), ("linear", "ln", "log10", "phred")
 
-_Chosen = TypeVar("_Chosen")
-
-
-def take(kind: type[_Chosen], options: dict[str, Any]) -> _Chosen:
-    """Remove a dataclass's keywords from `options`, and build it."""
-    names = [field.name for field in fields(kind)]  # type: ignore[arg-type]
-    return kind(**{name: options.pop(name) for name in names if name in options})
-
-
-def several(value: Any) -> tuple:
-    """One value or a sequence of them, as a tuple."""
-    return (value,) if isinstance(value, str | PathLike) or not hasattr(value, "__iter__") else tuple(value)
-
 
 def check_numbers(name: str, values: Any, *ranges: tuple[float, float]) -> None:
     if len(several(values)) != len(ranges):
@@ -44,11 +32,6 @@ def check_numbers(name: str, values: Any, *ranges: tuple[float, float]) -> None:
 
 
 LATITUDES, LONGITUDES = (-89, 89), (-360, 360)
-
-
-def check_choice(name: str, value: object, choices: Sequence[str]) -> None:
-    if value not in choices:
-        raise InputError(f"--{name.replace('_', '-')} must be one of {', '.join(choices)}, not {value!r}")
 
 
 @dataclass(frozen=True)

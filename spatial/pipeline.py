@@ -23,11 +23,12 @@ from ..deploy import (
     open_store,
     run_stage,
 )
+from ..deploy.keywords import check_choice, several, take
 from ..genotypes.formats import Paths, existing_paths
 from . import store
 from .likelihood import Kind
 from .observations import read_observations, take_reading
-from .options import MODELS, Coding, FitOptions, MapOptions, Periods, check_choice, several, take
+from .options import MODELS, Coding, FitOptions, MapOptions, Periods
 from .placement import Placed, origin_cell, place
 from .problem import Problem
 from .profile import Profile, profile

@@ -7,12 +7,13 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from ..deploy.errors import InputError, check_number
+from ..deploy.errors import InputError
+from ..deploy.keywords import check_number, several, take
 from ..genotypes.formats import Paths, existing_paths
 from ..genotypes.reading import Reading
 from .likelihood import Kind
 from .observations import read_design
-from .options import LIMITS, Coding, FitOptions, MapOptions, Periods, several, take
+from .options import LIMITS, Coding, FitOptions, MapOptions, Periods
 from .placement import Placed, origin_cell, place
 from .solver import Solver
 

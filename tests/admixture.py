@@ -5,9 +5,9 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from paleosweep.scan.covariate_sums import CovariateSums, covariate_sums
-from paleosweep.scan.simulated_files import MISSING, write_geno
-from paleosweep.scan.simulation import spread_over_genome, wright_fisher
+from paleosweep.scan.reading.covariate_sums import CovariateSums, covariate_sums
+from paleosweep.scan.simulating.files import MISSING, write_geno
+from paleosweep.scan.simulating.simulation import spread_over_genome, wright_fisher
 from tests.files import sample_ids
 
 FST = (0.08, 0.055, 0.065)

@@ -5,7 +5,7 @@ import jax.numpy as jnp
 import numpy as np
 from scipy import stats
 
-from paleosweep.scan import bmws
+from paleosweep.scan.kernel import bmws
 
 _forward = jax.jit(bmws.forward, static_argnames="spikes")
 

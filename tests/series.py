@@ -3,8 +3,8 @@
 import numpy as np
 
 from paleosweep.scan import fit
-from paleosweep.scan.directions import find_directions
-from paleosweep.scan.simulation import wright_fisher
+from paleosweep.scan.kernel.directions import find_directions
+from paleosweep.scan.simulating.simulation import wright_fisher
 
 
 def regular_design(generations, alleles, samplings=20):

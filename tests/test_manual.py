@@ -12,8 +12,8 @@ import pytest
 
 from paleosweep import spatial
 from paleosweep.scan import regions
-from paleosweep.scan.simulated_files import MISSING, write_geno
-from paleosweep.scan.simulation import spread_over_genome
+from paleosweep.scan.simulating.files import MISSING, write_geno
+from paleosweep.scan.simulating.simulation import spread_over_genome
 from tests.commands import paleosweep
 
 ROOT = Path(__file__).parents[1]

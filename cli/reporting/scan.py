@@ -8,11 +8,11 @@ import pandas as pd
 import xarray
 from matplotlib.figure import Figure
 
-from ...scan import genome_plots, plots
-from ...scan.figures import new_figure, plain_axes
-from ...scan.filters import OK, REASONS
+from ...scan.drawing import genome_plots, plots
+from ...scan.drawing.figures import new_figure, plain_axes
 from ...scan.hits import FLAGS
 from ...scan.overview import Overview
+from ...scan.reading.filters import OK, REASONS
 from ...spatial.plots import plot_places
 from ..scan_summary import describe_calibration, scan_warnings
 from .page import Page

@@ -9,7 +9,8 @@ from matplotlib.figure import Figure
 from paleosweep import spatial
 from paleosweep.cli import report
 from paleosweep.deploy import InputError
-from paleosweep.scan import Overview, export, genome_plots, regions, scan
+from paleosweep.scan import Overview, export, regions, scan
+from paleosweep.scan.drawing import genome_plots
 from tests import files
 from tests.spread import SMALL_MAP, TRUTH, design
 

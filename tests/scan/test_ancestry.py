@@ -11,12 +11,12 @@ from paleosweep.cli import scan_commands
 from paleosweep.cli.scan_summary import scan_summary
 from paleosweep.deploy import open_store
 from paleosweep.scan import calibrate, export, fit, locus, regions, scan
-from paleosweep.scan.covariate_sums import covariate_sums
-from paleosweep.scan.dating import redate
-from paleosweep.scan.directions import find_directions
-from paleosweep.scan.fitted import Fitted
+from paleosweep.scan.follow_up.dating import redate
+from paleosweep.scan.follow_up.fitted import Fitted
+from paleosweep.scan.kernel.directions import find_directions
+from paleosweep.scan.kernel.shifts import shifted
 from paleosweep.scan.options import Options
-from paleosweep.scan.shifts import shifted
+from paleosweep.scan.reading.covariate_sums import covariate_sums
 from paleosweep.scan.store import Arrays, Model, read_sums
 from tests.admixture import Admixed
 from tests.oracles import plain_loglik

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import integrate, stats
 
-from paleosweep.scan import bmws
+from paleosweep.scan.kernel import bmws
 from tests import reference
 from tests.filtering import loglik
 from tests.oracles import plain_loglik, wright_fisher_loglik

@@ -6,9 +6,9 @@ import pytest
 from paleosweep.deploy import InputError, open_store
 from paleosweep.genotypes import convert
 from paleosweep.genotypes.reading import Reading
-from paleosweep.scan.inputs import read_input
 from paleosweep.scan.options import Options
-from paleosweep.scan.simulation import wright_fisher
+from paleosweep.scan.reading.inputs import read_input
+from paleosweep.scan.simulating.simulation import wright_fisher
 from tests import files
 from tests.admixture import Admixed
 from tests.files import write_genotypes, write_samples

@@ -6,9 +6,9 @@ from scipy.optimize import minimize_scalar
 
 from paleosweep.genotypes.reading import Reading
 from paleosweep.scan import export, scan
-from paleosweep.scan.expected_alleles import Pilot, expected_alleles
-from paleosweep.scan.inputs import read_input
 from paleosweep.scan.options import Options
+from paleosweep.scan.reading.expected_alleles import Pilot, expected_alleles
+from paleosweep.scan.reading.inputs import read_input
 from tests import files, reads
 
 

@@ -12,8 +12,8 @@ from paleosweep.genotypes import convert
 from paleosweep.genotypes.reading import Reading
 from paleosweep.scan import export, scan
 from paleosweep.scan.bmws_layout import as_bmws
-from paleosweep.scan.inputs import read_input
 from paleosweep.scan.options import Options
+from paleosweep.scan.reading.inputs import read_input
 from tests import files
 from tests.files import write_cohort, write_genotypes, write_samples
 

@@ -4,10 +4,10 @@ import xarray
 
 from paleosweep.deploy import InputError
 from paleosweep.scan import export, locus, scan, simulate
-from paleosweep.scan.bands import posterior
-from paleosweep.scan.fitted import Fitted
+from paleosweep.scan.follow_up.bands import posterior
+from paleosweep.scan.follow_up.fitted import Fitted
+from paleosweep.scan.follow_up.paths import Observed
 from paleosweep.scan.options import Options
-from paleosweep.scan.paths import Observed
 from paleosweep.scan.store import Model
 from tests.admixture import write_misdated
 from tests.oracles import wright_fisher_posterior

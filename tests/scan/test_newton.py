@@ -4,10 +4,10 @@ import numpy as np
 import pytest
 from scipy import optimize, stats
 
-from paleosweep.scan.bmws import Regression
-from paleosweep.scan.loadings import couple
-from paleosweep.scan.newton import Curvature, Parameters, newton_step
-from paleosweep.scan.null import normal_score
+from paleosweep.scan.kernel.bmws import Regression
+from paleosweep.scan.kernel.loadings import couple
+from paleosweep.scan.kernel.newton import Curvature, Parameters, newton_step
+from paleosweep.scan.kernel.null import normal_score
 from tests.oracles import dense_information, null_weights, weighted_chi_square_tail
 
 GENERATIONS = 40

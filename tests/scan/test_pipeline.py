@@ -11,7 +11,7 @@ import paleosweep.scan
 from paleosweep.deploy import InputError, PaleosweepError
 from paleosweep.genotypes import convert
 from paleosweep.scan import export, fit
-from paleosweep.scan.alleles import count_alleles
+from paleosweep.scan.reading.alleles import count_alleles
 from tests import files
 from tests.files import write_cohort, write_genotypes, write_samples
 

@@ -5,9 +5,9 @@ from scipy import stats
 
 from paleosweep.deploy import InputError
 from paleosweep.scan import compare, export, polygenic, trait_snps
-from paleosweep.scan.gwas import read_gwas
-from paleosweep.scan.matching import Matcher
-from paleosweep.scan.traits import correlation_test, prune
+from paleosweep.scan.follow_up.gwas import read_gwas
+from paleosweep.scan.follow_up.matching import Matcher
+from paleosweep.scan.follow_up.traits import correlation_test, prune
 from tests.gwas import LAYOUTS, gwas_table, write_gwas
 
 

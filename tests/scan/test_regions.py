@@ -8,8 +8,8 @@ from scipy import stats
 from paleosweep.deploy import InputError
 from paleosweep.scan import export, regions, scan
 from paleosweep.scan.artefacts import assay_p
-from paleosweep.scan.counts import Counts
 from paleosweep.scan.intervals import read_intervals
+from paleosweep.scan.reading.counts import Counts
 from tests import files
 
 GENES = [("1", 4_900_001, 5_000_000, "NEAR"), ("1", 5_010_001, 5_020_000, "INSIDE"), ("2", 1, 10, "ELSEWHERE")]

@@ -4,10 +4,10 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import linalg, stats
 
-from paleosweep.scan.background import Evidence, drift_ratio, estimate_excess, structure
-from paleosweep.scan.calibration import Null
-from paleosweep.scan.directions import HETEROZYGOSITY, find_directions
-from paleosweep.scan.significance import false_discovery_rates, log_p_values, log_tail
+from paleosweep.scan.calibration.background import Evidence, drift_ratio, estimate_excess, structure
+from paleosweep.scan.calibration.learning import Null
+from paleosweep.scan.calibration.significance import false_discovery_rates, log_p_values, log_tail
+from paleosweep.scan.kernel.directions import HETEROZYGOSITY, find_directions
 from tests.oracles import PlainFit, weighted_chi_square_tail
 from tests.series import directions_for, either_way, fit_grid, regular_design, simulate
 

@@ -4,7 +4,7 @@ import pytest
 
 from paleosweep.deploy import InputError
 from paleosweep.scan import scan, simulate, tune
-from paleosweep.scan.design import choose_design
+from paleosweep.scan.simulating.design import choose_design
 from tests import files
 
 

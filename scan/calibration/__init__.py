@@ -1,0 +1,1 @@
+"""P-values against the genome's own background."""

@@ -1,0 +1,1 @@
+"""The filter, its fitter and its test: pure functions of arrays."""

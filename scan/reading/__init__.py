@@ -1,0 +1,1 @@
+"""Any input, as blocks of allele counts per generation."""

@@ -1,0 +1,1 @@
+"""Wright-Fisher simulation, and tuning by it."""
