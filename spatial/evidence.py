@@ -1,6 +1,6 @@
 """What each row of a table says about the allele: a call, genotype likelihoods, reads or a group's count."""
 
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
 
 import numpy as np
@@ -13,6 +13,7 @@ from .likelihood import Kind
 from .options import Coding
 
 _GROUP, _LIKELIHOODS, _READS = ("count", "frequency"), ("aa", "ad", "dd"), ("ancestral_reads", "derived_reads")
+_SOURCES = {Kind.GROUP: _GROUP, Kind.LIKELIHOODS: _LIKELIHOODS, Kind.READS: _READS, Kind.CALL: ("genotype",)}
 HEADERS = ("genotype", *_LIKELIHOODS, *_READS, *_GROUP, "alleles", "individuals")
 COLUMNS = ("kind", "n", "count", *_LIKELIHOODS)
 _MISSING_CALLS = (9, -1, -9)
@@ -20,11 +21,9 @@ _TO_LN = {"ln": 1, "log10": np.log(10), "phred": -np.log(10) / 10}
 
 
 def under_our_headers(table: Table, named: Mapping[str, str]) -> Table:
-    """The table with the columns that the user has named, which then are its only evidence of their kind."""
-    cells = {name: table.cells[table.named(header)] for name, header in named.items()}
-    others = [name for name in ("genotype", *_LIKELIHOODS, *_READS, *_GROUP) if name in table and name not in named]
-    unnamed = others if named.keys() - {"alleles", "individuals"} else []
-    return replace(table, cells=table.cells.drop(columns=unnamed).assign(**cells))
+    return replace(
+        table, cells=table.cells.assign(**{name: table.cells[table.named(own)] for name, own in named.items()})
+    )
 
 
 def _values(table: Table, column: str, most: float = np.inf, **kind: bool) -> NDArray:
@@ -118,7 +117,8 @@ def _rows(size: int, kinds: Mapping[Kind, Mapping[str, NDArray]]) -> pd.DataFram
     return rows
 
 
-def read_evidence(table: Table, ploidy: str, coding: Coding) -> pd.DataFrame:
+def read_evidence(table: Table, ploidy: str, coding: Coding, named: Collection[str]) -> pd.DataFrame:
+    """A row that has several kinds of evidence gives the one whose column the user `named`, or else the richest."""
     kinds = {}
     if "count" in table or "frequency" in table:
         kinds[Kind.GROUP] = _groups(table)
@@ -135,7 +135,7 @@ def read_evidence(table: Table, ploidy: str, coding: Coding) -> pd.DataFrame:
             f"{table.path} has no column genotype, count or frequency, nor aa, ad and dd, nor ancestral_reads and "
             "derived_reads; give --column genotype=HEADER or the like"
         )
-    return _rows(len(table), kinds)
+    return _rows(len(table), dict(sorted(kinds.items(), key=lambda kind: set(_SOURCES[kind[0]]).isdisjoint(named))))
 
 
 def read_sizes(table: Table, ploidy: str) -> pd.DataFrame:

@@ -129,7 +129,8 @@ def read_observations(paths: Sequence[Path], reading: Reading, coding: Coding, c
         for_stores = replace(reading, columns=None, dates=None)
     found = [_from_store(path, for_stores, coding, cluster) for path in stores]
     for table in _tables([path for path in paths if path not in stores], for_tables, coding):
-        found.append(_chosen(table, evidence.read_evidence(table, reading.ploidy, coding), reading))
+        rows = evidence.read_evidence(table, reading.ploidy, coding, reading.columns or ())
+        found.append(_chosen(table, rows, reading))
     return _together(found)
 
 

@@ -63,11 +63,8 @@ def _run(
         profiles.append([profile(partial(results, p), p, origins, e) for p, e in zip(row, earlier, strict=True)])
     dates = store.field_dates(max(problem.allele_age for problem in problems[0]))
     variables = store.variables(placed, profiles, dates)
-    sizes = {
-        name: len(values)
-        for name in store.FREQUENCY["frequency"].dimensions
-        if (values := variables[name].values) is not None
-    }
+    sizes = {"model": len(problems), "allele_age": len(problems[0]), "date_bp": len(dates)}
+    sizes |= dict(zip(store.MAP, placed.grid.land.shape, strict=True))
     output.define(variables | store.FREQUENCY, sizes, dict.fromkeys(store.FIT, 1))
     for model, age in product(range(len(problems)), range(len(problems[0]))):
         found = profiles[model][age]

@@ -43,6 +43,11 @@ def test_kinds_mix_within_a_table(table):
     assert dropped == {"no call": 3}
 
 
+def test_a_named_column_comes_first_and_hides_no_other(table):
+    path = table("date_bp,lat,lon,call,aa,ad,dd\n9,50,10,2,0,0.5,1\n9,50,10,,1,0.5,0\n")
+    assert read(path, columns={"genotype": "call"}).rows["kind"].tolist() == [Kind.CALL, Kind.LIKELIHOODS]
+
+
 @pytest.mark.parametrize(
     "save",
     [
