@@ -53,10 +53,10 @@ def run_waves(
         by_tile = defaultdict(list)
         for start in starts:
             by_tile[tile_of[start.cell]].append(start)
-        floods = [
-            partial(flood, problem, members[tile], [fits[c] for c in members[tile] & fits.keys()], own, best, depth)
-            for tile, own in sorted(by_tile.items())
-        ]
+        # The tiles with most left to fit go first, so that no worker is left with a long one at the end.
+        tiles = sorted(by_tile, key=lambda tile: (-len(members[tile] - fits.keys()), tile))
+        held = {tile: [fits[cell] for cell in members[tile] & fits.keys()] for tile in tiles}
+        floods = [partial(flood, problem, members[tile], held[tile], by_tile[tile], best, depth) for tile in tiles]
         changed = [Fit(*fit) for result in stage(f"{name}.{wave}", floods) for fit in result]
         best = max([best, *(fit.loglik for fit in changed)])
         news = [fit for fit in changed if is_gain(fit, fits.get(fit.cell), best) and fit.loglik > best - depth]

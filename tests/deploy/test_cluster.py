@@ -29,8 +29,9 @@ def test_a_killed_driver_leaves_no_worker_and_no_lock(long_scan, tmp_path):
     with started(*long_scan.arguments, "--out", out, "--workers=1", log=tmp_path / "log") as driver:
         wait_for(lambda: blocks_done(out) >= 3)
         running = json.loads(paleosweep("status", out, "--json").stdout)
-        assert (running["state"], running["stages"][-1]["blocks"]) == ("running", 59)
-        assert running["stages"][-1]["seconds_left"] >= 0
+        (stage,) = (stage for stage in running["stages"] if stage["name"] == "fit")
+        assert (running["state"], stage["blocks"]) == ("running", 59)
+        assert stage["seconds_left"] >= 0
         workers = driver.children()
         driver.kill()
         driver.wait()
@@ -45,7 +46,7 @@ def test_a_killed_driver_leaves_no_worker_and_no_lock(long_scan, tmp_path):
     long_scan.check(out)
 
 
-def test_joining_a_running_scheduler(long_scan, tmp_path):
+def test_joining_a_running_scheduler(short_scan, tmp_path):
     script = (
         "import sys; from distributed import LocalCluster\n"
         "with LocalCluster(None, 2, 1, host='127.0.0.1', dashboard_address='127.0.0.1:0') as c:\n"
@@ -55,11 +56,11 @@ def test_joining_a_running_scheduler(long_scan, tmp_path):
         [sys.executable, "-c", script], stdin=subprocess.PIPE, stdout=subprocess.PIPE, text=True
     ) as theirs:
         result = paleosweep(
-            *long_scan.arguments, "--out", tmp_path / "run.zarr", "--scheduler", theirs.stdout.readline().strip()
+            *short_scan.arguments, "--out", tmp_path / "run.zarr", "--scheduler", theirs.stdout.readline().strip()
         )
         assert theirs.poll() is None
     assert result.returncode == 0, result.stderr
-    long_scan.check(tmp_path / "run.zarr")
+    short_scan.check(tmp_path / "run.zarr")
 
 
 @pytest.mark.skipif(not shutil.which("chromium"), reason="chromium is not installed")

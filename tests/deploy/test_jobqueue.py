@@ -123,12 +123,12 @@ def test_jobs_that_cannot_start_stop_the_run(config, tmp_path, settings, message
     assert message in result.stderr.rpartition("Error: ")[2]
 
 
-def test_the_driver_can_be_a_job(config, long_scan, tmp_path, monkeypatch):
+def test_the_driver_can_be_a_job(config, short_scan, tmp_path, monkeypatch):
     monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}{os.pathsep}{os.environ['PATH']}")
     script = files("paleosweep.deploy") / "examples/driver.sbatch"
     options = ["--out", tmp_path / "run.zarr", "--cluster", config(cores=2), "--jobs=1"]
-    slurm.output("sbatch", "--wait", f"--output={tmp_path}/log", script, *long_scan.arguments, *options)
-    long_scan.check(tmp_path / "run.zarr")
+    slurm.output("sbatch", "--wait", f"--output={tmp_path}/log", script, *short_scan.arguments, *options)
+    short_scan.check(tmp_path / "run.zarr")
 
 
 @pytest.mark.parametrize("kind", ["slurm", "pbs"])
