@@ -91,7 +91,8 @@ def frames(fit: "Dataset", most: int = 1000) -> Iterator[tuple[float, Figure]]:
         mesh.set_array(frequency_at(fit, date))
         axis.set_title(date_label(date))
         yield date, figure
-        figure.set_layout_engine("none")
+        # The first frame's layout stays. With any engine, even "none", saving draws the figure twice.
+        figure.set_layout_engine(None)
 
 
 def _animate(fit: "Dataset", path: Path) -> Figure:

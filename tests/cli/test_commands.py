@@ -36,6 +36,8 @@ def test_the_demo_finds_its_sweeps(tmp_path):
     result = paleosweep("demo", "--out", tmp_path)
     assert result.returncode == 0, result.stderr
     assert "Warning" not in result.stderr
+    assert "sweep_constant" in (tmp_path / "run.html").read_text()
+    assert "The best origin is 48°N 20°E" in (tmp_path / "spread.html").read_text()
     snps = export(tmp_path / "run.zarr", "snps").set_index("id")
     for name in ("sweep_constant", "sweep_fading", "sweep_recent"):
         assert name in result.stdout
