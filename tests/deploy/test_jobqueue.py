@@ -66,7 +66,7 @@ def test_cancelled_jobs_are_replaced(config, long_scan, tmp_path, kind):
 @pytest.mark.parametrize("kind", ["slurm", "pbs"])
 def test_workers_retire_before_their_walltime(config, long_scan, tmp_path, kind):
     queue = config(kind, walltime="00:00:16")
-    result = paleosweep(*long_scan.arguments, "--out", tmp_path / "run.zarr", "--cluster", queue, "--jobs=1")
+    result = paleosweep(*long_scan.arguments, "--out", tmp_path / "run.zarr", "--cluster", queue, "--jobs=2")
     assert result.returncode == 0, result.stderr
     assert any("Reason: walltime" in log for log in job_logs(tmp_path))
     long_scan.check(tmp_path / "run.zarr")
