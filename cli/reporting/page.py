@@ -22,7 +22,7 @@ def _number(value: Any, style: str = ".3g") -> str:
 
 
 def inline(figure: Figure, dpi: float = _DPI) -> str:
-    """A figure as the address of an image. Lossless WebP is a third of the size of PNG."""
+    """A figure as the address of an image."""
     figure.savefig(packed := io.BytesIO(), format="webp", dpi=dpi, pil_kwargs={"lossless": True, "quality": 20})
     return f"data:image/webp;base64,{base64.b64encode(packed.getvalue()).decode()}"
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from ...deploy import Cluster, InputError, Output, block_tasks, claim, open_cluster, open_store, run_stage
-from ...deploy.keywords import check_choice
+from ...deploy.keywords import check_choice, several
 from ...deploy.manifest import damaged, first_damage, read_manifest
 from ...genotypes.site_choice import inside, read_regions
 from .. import store
@@ -77,8 +77,7 @@ def calibrate(
         raise InputError(f"{run} is not a scan whose fits are finished and scored; run `paleosweep scan` to make one")
     if background == "genome" and manifest["layout"]["fitted"]["scans"][0]["status"]["ok"] < _FEWEST_SNPS:
         raise InputError(f"--background genome needs {_FEWEST_SNPS} fitted SNPs")
-    given = [exclude] if isinstance(exclude, str | PathLike) else exclude
-    excluded = {name: spans.tolist() for name, spans in read_regions(given).items()}
+    excluded = {name: spans.tolist() for name, spans in read_regions(several(exclude)).items()}
     with (
         open_cluster(path.parent, **compute) as cluster,
         claim(path, store.KIND, manifest["input_fingerprint"], manifest["options"]) as output,

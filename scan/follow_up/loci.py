@@ -11,7 +11,7 @@ import xarray
 from numpy.typing import NDArray
 
 from ...deploy.errors import InputError
-from ...deploy.keywords import check_choice, check_number
+from ...deploy.keywords import check_choice, check_number, several
 from ..blocks import fit_counts
 from ..calibration.stages import learn_null
 from ..options import BANDS, REPLICATES
@@ -106,7 +106,7 @@ def locus(run: str | PathLike, snps: str | Iterable[str], **options: Any) -> xar
     """
     scan = Run(run)
     scan.warn_of_structure()
-    return follow_rows(scan, _rows(scan, [snps] if isinstance(snps, str) else list(snps)), **options)
+    return follow_rows(scan, _rows(scan, list(several(snps))), **options)
 
 
 def locus_tables(loci: xarray.Dataset) -> dict[str, pd.DataFrame]:
