@@ -5,7 +5,6 @@ import os
 import queue
 import signal
 import socket
-import tempfile
 import threading
 import time
 import uuid
@@ -24,7 +23,7 @@ from distributed import Client, Future, KilledWorker, Scheduler, SpecCluster
 
 from .errors import InputError, PaleosweepError
 from .local import LocalLauncher
-from .network import make_keys, scheduler_options
+from .network import make_keys, private_folder, scheduler_options
 from .supervisor import Launcher, Supervisor
 from .worker import Prepare, run_checked
 
@@ -112,8 +111,7 @@ class Cluster:
             from .jobqueue import QueueLauncher, shared_folder
 
             parent, chosen = shared_folder(config) or self._folder, config.scheduler_options
-        temporary = tempfile.TemporaryDirectory(prefix=".paleosweep-", dir=parent, ignore_cleanup_errors=True)
-        folder = Path(enter(temporary))
+        folder = enter(private_folder(parent))
         security = make_keys(folder)
         environment = {"DASK_DISTRIBUTED__WORKER__PROFILE__ENABLED": str(bool(self._report))}
         launcher: Launcher = (

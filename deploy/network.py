@@ -1,6 +1,9 @@
 """What listens where. Whoever can talk to a scheduler or worker can run code, so both always require TLS keys."""
 
-from collections.abc import Mapping
+import shutil
+import tempfile
+from collections.abc import Iterator, Mapping
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from typing import Any
 
@@ -9,6 +12,19 @@ from distributed import Security
 # Dask would pause a worker near its memory limit, and wait for ever; blocks are small, and the queue has its own limit.
 WORKER_ARGUMENTS = ["--nthreads", "1", "--memory-limit", "0", "--no-dashboard", "--dashboard-address", "127.0.0.1:0"]
 _KEY_SETTINGS = {"ca_file": "CA_FILE", "cert": "WORKER__CERT", "key": "WORKER__KEY"}
+
+
+@contextmanager
+def private_folder(parent: Path | None) -> Iterator[Path]:
+    """A temporary folder for the keys and the jobs' own files."""
+    folder = Path(tempfile.mkdtemp(prefix=".paleosweep-", dir=parent))
+    try:
+        yield folder
+    finally:
+        # Cancelled jobs still write here as they die, which would stop its removal. They do not know the new name.
+        with suppress(OSError):
+            folder = folder.rename(f"{folder}-over")
+        shutil.rmtree(folder, ignore_errors=True)
 
 
 def make_keys(folder: Path) -> Security:

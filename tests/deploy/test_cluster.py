@@ -4,11 +4,13 @@ import re
 import shutil
 import subprocess
 import sys
+from contextlib import suppress
 
 import psutil
 import pytest
 from distributed import Client
 
+from paleosweep.deploy.network import private_folder
 from tests.commands import blocks_done, listening, paleosweep, started, wait_for
 from tests.network import assert_refuses_strangers
 
@@ -22,6 +24,20 @@ def test_a_local_cluster_is_closed_to_other_users(cluster):
         assert_refuses_strangers(("127.0.0.1", int(address.rpartition(":")[2])))
     with pytest.raises(OSError, match=r"reset|closed|Timed out"):
         Client(client.scheduler.address.replace("tls", "tcp"), timeout=1, set_as_default=False)
+
+
+def test_a_job_that_writes_as_it_dies_leaves_no_folder(tmp_path, monkeypatch):
+    remove = os.rmdir
+
+    def remove_after_a_late_write(*arguments, **options):
+        with suppress(FileNotFoundError):
+            (folder / "job1.ended").touch()
+        remove(*arguments, **options)
+
+    monkeypatch.setattr(os, "rmdir", remove_after_a_late_write)
+    with private_folder(tmp_path) as folder:
+        assert folder.stat().st_mode & 0o777 == 0o700
+    assert not list(tmp_path.iterdir())
 
 
 def test_a_killed_driver_leaves_no_worker_and_no_lock(long_scan, tmp_path):
