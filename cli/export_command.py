@@ -4,16 +4,12 @@ from pathlib import Path
 from typing import Any
 
 import click
-from click.core import ParameterSource
 
 from ..deploy.errors import InputError
 from ..scan.options import FAMILY_WISE_RATE, MERGE_DISTANCE, TABLES
 from ..spatial.options import TABLE_NAMES as SPATIAL_TABLES
-from .options import PATH, together
+from .options import PATH, given_options, table_out_option, together
 
-table_out_option = click.option(
-    "--out", type=PATH, help="A .tsv, .csv (either with .gz), .parquet or .xlsx file.  [default: stdout]"
-)
 region_options = together(
     click.option("--genes", type=PATH, help="Name regions' genes from this BED, GTF, GFF3 or PLINK glist file."),
     click.option("--alpha", type=float, default=FAMILY_WISE_RATE, help="Family-wise error rate of regions."),
@@ -26,12 +22,6 @@ _table_options = together(
     click.option("--permutation", type=int, default=0, help="This shuffled scan, from 1; 0 is the real one."),
     region_options,
 )
-
-
-def given_options(options: dict[str, Any]) -> dict[str, Any]:
-    """Those that the user typed, so that one which does not apply can be refused."""
-    source = click.get_current_context().get_parameter_source
-    return {name: value for name, value in options.items() if source(name) is not ParameterSource.DEFAULT}
 
 
 def _write(store: Path, table: str, out: Path | None, **options: Any) -> None:

@@ -1,17 +1,23 @@
 """The commands that follow up a finished scan."""
 
-import os
-from collections.abc import Callable
 from functools import partial
 from pathlib import Path
 from typing import Any
 
 import click
 
+from ..deploy.compilers import use_jax_here
 from ..scan.options import BANDS, REPLICATES, TRANSFORMS, Pruning
-from .export_command import table_out_option
-from .input_commands import headers_by_name
-from .options import PATH, field_option
+from .options import (
+    FIGURE_FORMAT,
+    PATH,
+    column_option,
+    field_option,
+    figure_option,
+    number_or_text,
+    seed_option,
+    table_out_option,
+)
 
 _LOCI_TO_A_FIGURE = 12
 _SHOWN = (
@@ -19,29 +25,6 @@ _SHOWN = (
     *("dominance", "dominance_low", "dominance_high"),
 )
 _pruning_option = partial(field_option, Pruning)
-
-figure_option = click.option("--figure", type=PATH, help="Also draw it in this .png, .pdf or .svg file.")
-seed_option = click.option("--seed", type=int, default=0, help="Seed of the random numbers.")
-
-
-def _column_option(help: str) -> Callable:
-    return click.option(
-        "--column", "columns", multiple=True, callback=headers_by_name, metavar="NAME=HEADER", help=help
-    )
-
-
-def number_or_text(text: str) -> float | str:
-    try:
-        return float(text)
-    except ValueError:
-        return text
-
-
-def use_jax_here() -> None:
-    """For commands that are over in seconds, and so start no cluster."""
-    from ..deploy import jax_environment
-
-    os.environ.update(jax_environment())
 
 
 @click.command()
@@ -64,7 +47,7 @@ def use_jax_here() -> None:
     metavar="YEARS",
     help="Uncertainty of every ancient date; 0 takes them as exact.  [default: each sample's date_sd]",
 )
-@click.option("--format", "suffix", type=click.Choice(["png", "pdf", "svg"]), default="png", help="Of the figure.")
+@click.option("--format", "suffix", type=FIGURE_FORMAT, default="png", help="Of the figure.")
 @seed_option
 def locus(out: Path, suffix: str, **options: Any) -> None:
     """Estimate s(t) and the frequency with 95% bands, for SNPs given by ID or as CHROM:POS."""
@@ -96,9 +79,7 @@ def locus(out: Path, suffix: str, **options: Any) -> None:
 @table_out_option
 @click.option("--snps-out", type=PATH, help="Also write the SNPs that were tested to this table.")
 @figure_option
-@_column_option(
-    "The files' header for chrom, pos, id, effect_allele, other_allele, beta, p and so on. May be repeated."
-)
+@column_option("The files' header for chrom, pos, id, effect_allele, other_allele, beta, p and so on. May be repeated.")
 @_pruning_option("max_p", float, "Use SNPs whose GWAS P-value is smaller.")
 @_pruning_option("min_maf", float, "Use SNPs whose minor allele is commoner.")
 @_pruning_option("distance", int, "Prune SNPs within this many bases of a stronger one.")
@@ -126,7 +107,7 @@ def polygenic(out: Path | None, snps_out: Path | None, figure: Path | None, **op
 @figure_option
 @click.option("--statistic", metavar="HEADER", help="The other scan's column.  [default: one known by its header]")
 @click.option("--transform", type=click.Choice(TRANSFORMS), default="auto", help="auto squares Z-scores and logs P.")
-@_column_option("The other scan's header for chrom, pos, id, start or end. May be repeated.")
+@column_option("The other scan's header for chrom, pos, id, start or end. May be repeated.")
 def compare(out: Path | None, figure: Path | None, **options: Any) -> None:
     """Average another scan's statistic in our windows. It is a table, or another of our scans."""
     from ..scan import compare
@@ -139,6 +120,3 @@ def compare(out: Path | None, figure: Path | None, **options: Any) -> None:
 
         write_figure(comparison_figure(compared), figure)
     write_table(iter([compared]), out)
-
-
-COMMANDS = [locus, polygenic, compare]

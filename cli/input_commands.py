@@ -5,14 +5,7 @@ from typing import Any
 import click
 
 from ..genotypes.reading import CHROMOSOMES, ERAS, FIELDS, PLOIDIES, READ_ERROR, RULES
-from .options import PATH, block_size_option, cluster_options, out_option, together
-
-
-def headers_by_name(_: click.Context, __: click.Parameter, pairs: tuple[str, ...]) -> dict[str, str] | None:
-    if not all("=" in pair for pair in pairs):
-        raise click.BadParameter("give NAME=HEADER, such as date='Mean age'")
-    return {name.strip().lower(): header for name, _, header in (pair.partition("=") for pair in pairs)} or None
-
+from .options import PATH, block_size_option, cluster_options, column_option, out_option, together
 
 _samples_option = click.option(
     "--samples", type=PATH, help="Sample table: AADR .anno, Poseidon .janno, or text or xlsx with IDs and dates."
@@ -21,14 +14,7 @@ _ploidy_option = click.option(
     "--ploidy", type=click.Choice(PLOIDIES), default="auto", help="auto decides for each sample."
 )
 _table_options = together(
-    click.option(
-        "--column",
-        "columns",
-        multiple=True,
-        callback=headers_by_name,
-        metavar="NAME=HEADER",
-        help="The sample table's header for id, date, lat, lon, group and so on. May be repeated.",
-    ),
+    column_option("The sample table's header for id, date, lat, lon, group and so on. May be repeated."),
     click.option(
         "--dates", type=click.Choice(ERAS, case_sensitive=False), help="Scale of the dates, if no header says."
     ),
@@ -109,6 +95,3 @@ def convert(**options: Any) -> None:
     from .input_summary import conversion_summary
 
     click.echo(conversion_summary(convert(**options), options["out"]), err=True)
-
-
-COMMANDS = [convert]

@@ -8,11 +8,12 @@ import pandas as pd
 from rich.filesize import decimal
 
 from ..deploy import InputError
+from ..deploy.files import check_folder_of
 from ..genotypes.pca import OUTLIER_SDS
 from ..scan.inspection import USED, Inspection
 from ..scan.reading.filters import OK, REASONS
 from .text import aligned
-from .writers import write_table
+from .writers import write_figure, write_table
 
 _FILES = ("samples.tsv", "snps.tsv.gz", "outliers.txt", "overview.png")
 _MARK = ".paleosweep-inspection"
@@ -88,8 +89,7 @@ def describe_inspection(found: Inspection, out: Path | None) -> str:
 
 def check_folder(out: Path) -> None:
     """A user's own samples.tsv must not be written over."""
-    if not out.parent.is_dir():
-        raise InputError(f"the folder {out.parent} does not exist")
+    check_folder_of(out)
     if out.is_file() or (not (out / _MARK).exists() and any((out / name).exists() for name in _FILES)):
         raise InputError(f"{out} holds files that inspect did not write; choose another --out")
 
@@ -103,4 +103,4 @@ def write_inspection(found: Inspection, out: Path) -> None:
     write_table(iter([found.samples]), samples)
     write_table(iter([found.snps]), snps)
     outliers.write_text("".join(f"{name}\n" for name in found.outliers))
-    plot_inspection(found).savefig(figure, dpi=150)
+    write_figure(plot_inspection(found), figure)

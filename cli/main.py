@@ -10,10 +10,14 @@ from typing import Any
 import click
 
 from ..deploy.errors import PaleosweepError
-from . import input_commands, report_commands, scan_commands
-from .export_command import export
+from .export_command import export, regions
+from .follow_up_commands import compare, locus, polygenic
+from .input_commands import convert
 from .inspect_command import inspect
 from .options import PATH
+from .report_commands import demo, report
+from .scan_commands import calibrate, scan
+from .simulation_commands import simulate, tune
 from .spatial_commands import spatial
 
 
@@ -50,7 +54,9 @@ def main() -> None:
     click.get_current_context().with_resource(show_progress())
 
 
-for command in (*input_commands.COMMANDS, inspect, *scan_commands.COMMANDS, *report_commands.COMMANDS, spatial, export):
+for command in (convert, inspect, scan, calibrate, export, regions, locus, polygenic, compare):
+    main.add_command(command)
+for command in (simulate, tune, spatial, report, demo):
     main.add_command(command)
 
 

@@ -5,16 +5,16 @@ from typing import Any
 
 import click
 
-from .export_command import given_options, region_options
-from .follow_up_commands import use_jax_here
-from .options import PATH, cluster_options
+from ..deploy.compilers import use_jax_here
+from .export_command import region_options
+from .options import FIGURE_FORMAT, PATH, cluster_options, given_options
 
 
 @click.command()
 @click.argument("store", type=PATH)
 @click.option("--out", type=PATH, required=True, help="The .html file to write.")
 @click.option("--figures", type=PATH, help="Also save each figure in this folder.")
-@click.option("--format", type=click.Choice(["png", "pdf", "svg"]), default="pdf", help="Of those figures.")
+@click.option("--format", type=FIGURE_FORMAT, default="pdf", help="Of those figures.")
 @region_options
 def report(**options: Any) -> None:
     """Write a scan or a spatial fit as one HTML page that opens offline."""
@@ -33,6 +33,3 @@ def demo(out: Path, **options: Any) -> None:
     from .demo import run_demo
 
     click.echo(run_demo(out, **options))
-
-
-COMMANDS = [report, demo]

@@ -5,26 +5,32 @@ from functools import partial
 from typing import Any
 
 import click
-from click.core import ParameterSource
 
 from ..scan.options import ADVISED_PCS, BACKGROUNDS, Options
-from . import follow_up_commands, simulation_commands
-from .export_command import regions
 from .input_commands import reading_options
-from .options import PATH, block_size_option, cluster_options, field_option, out_option, together
+from .options import (
+    PATH,
+    block_size_option,
+    cluster_options,
+    field_option,
+    given_options,
+    number_or_text,
+    out_option,
+    together,
+)
 
 _scan_option = partial(field_option, Options)
 
 
-def adjusted_command(context: click.Context) -> str:
+def adjusted_command(options: dict[str, Any]) -> str:
     """This scan's command line, with PCs and another store."""
-    given, out = context.params, context.params["out"]
-    more = {"pcs": ADVISED_PCS, "out": out.parent / f"{out.stem}-pcs{out.suffix}"}
-    words = ["paleosweep", "scan", *given["input"]]
-    for option in context.command.params[1:]:
-        name = str(option.name)
-        if name in more or context.get_parameter_source(name) is not ParameterSource.DEFAULT:
-            value = more.get(name, given[name])
+    out, words = options["out"], ["paleosweep", "scan", *options["input"]]
+    given: dict[str, Any] = given_options(options) | {
+        "pcs": ADVISED_PCS,
+        "out": out.parent / f"{out.stem}-pcs{out.suffix}",
+    }
+    for option in scan.params[1:]:
+        if (value := given.get(str(option.name))) is not None:
             values = map("=".join, value.items()) if isinstance(value, dict) else value if option.multiple else [value]
             words += [word for x in values for word in ([option.opts[0]] if x is True else [option.opts[0], x])]
     return shlex.join(map(str, words))
@@ -33,7 +39,7 @@ def adjusted_command(context: click.Context) -> str:
 model_options = together(
     _scan_option(
         "ne",
-        follow_up_commands.number_or_text,
+        number_or_text,
         "Diploid population size, a table of generation and ne, or the size that the genome implies.",
         metavar="N|FILE|estimate",
     ),
@@ -61,7 +67,7 @@ def scan(**options: Any) -> None:
     from .scan_summary import scan_summary
 
     scan(**options)
-    click.echo(scan_summary(options["out"], adjusted_command(click.get_current_context())), err=True)
+    click.echo(scan_summary(options["out"], adjusted_command(options)), err=True)
 
 
 @click.command()
@@ -86,6 +92,3 @@ def calibrate(**options: Any) -> None:
 
     calibrate(**options)
     click.echo(scan_summary(options["run"]), err=True)
-
-
-COMMANDS = [scan, calibrate, regions, *follow_up_commands.COMMANDS, *simulation_commands.COMMANDS]

@@ -6,19 +6,14 @@ from typing import Any
 
 import click
 
+from ..deploy.compilers import use_jax_here
 from ..scan.options import DEFAULT_NE, POWER_ALPHA, REPLICATES, Options
-from .export_command import table_out_option
-from .follow_up_commands import figure_option, seed_option, use_jax_here
-from .options import PATH, field_option, together
+from .options import PATH, field_option, figure_option, numbers, seed_option, table_out_option, together
 
 
-def _numbers(text: str) -> list[float]:
-    return [float(number) for number in text.split(",")]
-
-
-def _history(text: str) -> list[float] | Path:
+def _history(text: str) -> tuple[float, ...] | Path:
     try:
-        return _numbers(text)
+        return numbers(text)
     except ValueError:
         return Path(text)
 
@@ -66,7 +61,7 @@ def simulate(**options: Any) -> None:
 @click.command()
 @click.option("--s", multiple=True, metavar="S,...|FILE", help=f"A scenario: {_THROUGH_TIME} s. May be repeated.")
 @click.option("--strength", type=float, help="Without --s: RMS s of three usual scenarios.  [default: 3/generations]")
-@click.option("--log10-lambda", type=_numbers, metavar="X,...", help="Values to try.  [default: 1 to 7, by halves]")
+@click.option("--log10-lambda", type=numbers, metavar="X,...", help="Values to try.  [default: 1 to 7, by halves]")
 @click.option("--replicates", type=int, default=REPLICATES, help="SNPs to each scenario.")
 @click.option("--alpha", type=float, default=POWER_ALPHA, help="The P-value at which power is measured.")
 @click.option(
@@ -99,6 +94,3 @@ def tune(s: tuple[str, ...], out: Path | None, figure: Path | None, **options: A
     if len(tried) > 1 and best in tried[[0, -1]]:
         lines.append("It is at the end of the values tried, so one beyond it may be better.")
     click.echo("\n".join(lines), err=True)
-
-
-COMMANDS = [simulate, tune]

@@ -8,11 +8,7 @@ import click
 
 from ..spatial.options import CODINGS, SCALES, STRAIT_KM, VIEWS, Coding, FitOptions, MapOptions, Periods
 from .input_commands import sample_options
-from .options import PATH, cluster_options, field_option, out_option, together
-
-
-def _numbers(text: Any) -> tuple[float, ...]:
-    return tuple(map(float, text.split(",") if isinstance(text, str) else text))
+from .options import PATH, cluster_options, field_option, numbers, out_option, table_out_option, together
 
 
 def _number_or_fit(text: Any) -> float | None:
@@ -25,7 +21,7 @@ def _joined(_: click.Context, __: click.Parameter, lists: tuple[tuple, ...]) -> 
 
 def _numbers_option(defaults: type, name: str, metavar: str, help: str) -> Any:
     default = ",".join(f"{value:g}" for value in getattr(defaults, name))
-    return click.option(f"--{name.replace('_', '-')}", type=_numbers, default=default, metavar=metavar, help=help)
+    return click.option(f"--{name.replace('_', '-')}", type=numbers, default=default, metavar=metavar, help=help)
 
 
 _HELP = {
@@ -35,7 +31,7 @@ _HELP = {
     "overdispersion": "Correlation of the alleles within a group.",
 }
 _fitted_option = partial(click.option, type=_number_or_fit, default="fit", metavar="X|fit")
-_per_period_option = partial(click.option, type=_numbers, metavar="X,...")
+_per_period_option = partial(click.option, type=numbers, metavar="X,...")
 _setting_options = together(
     _numbers_option(Periods, "splits", "BP,...", "Dates at which the parameters change; 0 for none."),
     field_option(Periods, "generation_time", float, "Years to a generation."),
@@ -45,7 +41,7 @@ _setting_options = together(
     click.option(
         "--bridge",
         "bridges",
-        type=_numbers,
+        type=numbers,
         multiple=True,
         metavar="LAT,LON,LAT,LON",
         help="Add a line of land. May be repeated.",
@@ -71,7 +67,7 @@ def spatial() -> None:
 @out_option
 @click.option(
     "--allele-age",
-    type=_numbers,
+    type=numbers,
     multiple=True,
     required=True,
     callback=_joined,
@@ -87,7 +83,7 @@ def spatial() -> None:
     metavar="A,B,C",
     help="A has one sigma, B one for each axis, and C adds advection. Several are compared by AIC.",
 )
-@click.option("--origin", type=_numbers, metavar="LAT,LON", help="Fix the origin.  [default: search every cell]")
+@click.option("--origin", type=numbers, metavar="LAT,LON", help="Fix the origin.  [default: search every cell]")
 @field_option(Coding, "snp", str, "A genotype store's SNP, by ID or CHROM:POS.", metavar="ID")
 @field_option(Coding, "derived_allele", str, "Which of that SNP's alleles is the new one.", metavar="ALLELE")
 @field_option(Coding, "counted", click.Choice(CODINGS), "The allele that a table's genotype column counts.")
@@ -117,9 +113,9 @@ def fit(**options: Any) -> None:
 
 @spatial.command()
 @click.argument("design", nargs=-1, required=True, type=PATH)
-@click.option("--out", type=PATH, help="A .tsv, .csv or .xlsx file.  [default: stdout]")
+@table_out_option
 @click.option("--allele-age", type=float, required=True, metavar="YEARS", help="When the allele arose, BP.")
-@click.option("--origin", type=_numbers, required=True, metavar="LAT,LON", help="Where it arose.")
+@click.option("--origin", type=numbers, required=True, metavar="LAT,LON", help="Where it arose.")
 @_per_period_option("--s", required=True, help="The homozygote's advantage: one value, or one a period, oldest first.")
 @_per_period_option("--sigma-x", required=True, help="East-west dispersal, in km per root generation.")
 @_per_period_option("--sigma-y", help="North-south dispersal.  [default: as --sigma-x]")
@@ -147,7 +143,7 @@ def simulate(out: Path | None, **options: Any) -> None:
 @click.argument("store", type=PATH)
 @click.option("--out", type=PATH, required=True, help="A .png, .pdf or .svg file, or a .gif of the spread.")
 @click.option("--view", type=click.Choice(VIEWS), default="all", help="What to draw.")
-@click.option("--at", "dates", type=_numbers, metavar="BP,...", help="Dates of the spread's panels.  [default: six]")
+@click.option("--at", "dates", type=numbers, metavar="BP,...", help="Dates of the spread's panels.  [default: six]")
 @click.option("--model", help="Which of the store's models.  [default: the least AIC]")
 @click.option("--allele-age", type=float, help="Which of the store's allele ages.  [default: the first]")
 def draw_map(**options: Any) -> None:

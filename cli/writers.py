@@ -2,7 +2,6 @@
 
 import sys
 from collections.abc import Callable, Iterable, Iterator
-from contextlib import contextmanager
 from functools import partial
 from itertools import chain
 from pathlib import Path
@@ -14,12 +13,12 @@ import pyarrow.csv
 import pyarrow.parquet
 
 from ..deploy.errors import InputError
+from ..deploy.files import FIGURE_SUFFIXES, SEPARATORS, output_suffix, whole_or_not_at_all
 
 if TYPE_CHECKING:
     from matplotlib.figure import Figure
 
 _EXCEL_ROWS = 2**20 - 1
-FIGURE_SUFFIXES = (".png", ".pdf", ".svg")
 
 Pieces = Iterator[pd.DataFrame]
 
@@ -68,54 +67,30 @@ def _write_excel(pieces: Pieces, path: Path) -> None:
 
 
 _WRITERS: dict[str, Callable[..., None]] = {
-    **{
-        suffix + packing: partial(_write_text_file, separator=separator)
-        for suffix, separator in {".tsv": "\t", ".txt": "\t", ".csv": ","}.items()
-        for packing in ("", ".gz")
-    },
+    **{suffix: partial(_write_text_file, separator=separator) for suffix, separator in SEPARATORS.items()},
     ".parquet": _write_parquet,
     ".xlsx": _write_excel,
 }
 
 
-def _suffix(path: Path, suffixes: Iterable[str]) -> str:
-    suffix = next(filter(path.name.lower().endswith, suffixes), None)
-    if suffix is None:
-        raise InputError(f"{path} must end in one of {', '.join(suffixes)}")
-    if not path.parent.is_dir():
-        raise InputError(f"the folder {path.parent} does not exist")
-    return suffix
-
-
 def check_outputs(tables: Iterable[Path | None], figure: Path | None) -> None:
     """Refuse now what could not be written once the work is done."""
     for table in filter(None, tables):
-        _suffix(table, _WRITERS)
+        output_suffix(table, _WRITERS)
     if figure:
-        _suffix(figure, FIGURE_SUFFIXES)
-
-
-@contextmanager
-def whole_or_not_at_all(path: Path, suffix: str) -> Iterator[Path]:
-    unfinished = path.with_name(f".{path.name}.partial{suffix}")
-    try:
-        yield unfinished
-        unfinished.replace(path)
-    finally:
-        unfinished.unlink(missing_ok=True)
+        output_suffix(figure, FIGURE_SUFFIXES)
 
 
 def write_table(pieces: Pieces, path: Path | None, *, bare: bool = False) -> None:
     """Write to a file, or else to standard output. Tab-separated text that is `bare` has no header."""
     if path is None:
         return _write_text(pieces, sys.stdout.buffer, "\t", not bare)
-    suffix = _suffix(path, _WRITERS)
-    with whole_or_not_at_all(path, suffix) as unfinished:
-        _WRITERS[suffix](
-            pieces, unfinished, **({"header": False} if bare and suffix.startswith((".tsv", ".txt")) else {})
-        )
+    suffix = output_suffix(path, _WRITERS)
+    options = {"header": False} if bare and SEPARATORS.get(suffix) == "\t" else {}
+    with whole_or_not_at_all(path, _WRITERS) as unfinished:
+        _WRITERS[suffix](pieces, unfinished, **options)
 
 
 def write_figure(figure: "Figure", path: Path) -> None:
-    with whole_or_not_at_all(path, _suffix(path, FIGURE_SUFFIXES)) as unfinished:
+    with whole_or_not_at_all(path, FIGURE_SUFFIXES) as unfinished:
         figure.savefig(unfinished)

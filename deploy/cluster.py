@@ -22,6 +22,7 @@ from dask.system import CPU_COUNT
 from distributed import Client, Future, KilledWorker, Scheduler, SpecCluster
 
 from .errors import InputError, PaleosweepError
+from .files import check_folder_of
 from .local import LocalLauncher
 from .network import make_keys, private_folder, scheduler_options
 from .supervisor import Launcher, Supervisor
@@ -67,8 +68,8 @@ class Cluster:
             raise InputError("--jobs needs --cluster")
         if any(number is not None and number < 1 for number in (workers, jobs)) or gpus < 0:
             raise InputError("--workers, --gpus and --jobs must be at least 1")
-        if performance_report and not Path(performance_report).parent.is_dir():
-            raise InputError(f"the folder for {performance_report} does not exist")
+        if performance_report:
+            check_folder_of(Path(performance_report))
         self.config, self.gpus, self._most = None, gpus, workers or gpus or CPU_COUNT
         if cluster is not None:
             from .queue_config import read_queue_config

@@ -32,3 +32,8 @@ def jax_environment(gpu: int | None = None) -> dict[str, str]:
     if cache := _compilation_cache():
         environment |= {"JAX_COMPILATION_CACHE_DIR": str(cache), "JAX_PERSISTENT_CACHE_MIN_COMPILE_TIME_SECS": "0"}
     return environment
+
+
+def use_jax_here() -> None:
+    """For commands that are over in seconds, and so start no cluster."""
+    os.environ.update(jax_environment())

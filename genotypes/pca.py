@@ -23,7 +23,6 @@ _LEAST_CALLS = 100
 class Components(NamedTuple):
     scores: NDArray  # [sample, component]; NaN for a sample with no calls
     errors: NDArray  # their standard errors
-    eigenvalues: NDArray  # per SNP
     # How many more of the rarer alleles a sample has than the rest, and its standard error. It shows a lone sample
     # of other ancestry, which shares nothing with any other and so is in no component.
     rare_excess: NDArray
@@ -89,9 +88,7 @@ def decompose(dosages: NDArray, count: int) -> Components:
     errors = np.sqrt(variance[:, None] * rate * (values + diagonal @ vectors**2)) / values / rate
     scale = np.sqrt(values / snps)
     excess_error = np.sqrt(variance * max(np.mean(skew**2), 1e-3) / called)
-    return Components(
-        scale * vectors / rate, scale * errors, values / snps, excess / called, excess_error, called, snps
-    )
+    return Components(scale * vectors / rate, scale * errors, excess / called, excess_error, called, snps)
 
 
 def project(dosages: NDArray, scores: NDArray) -> tuple[NDArray, NDArray]:

@@ -12,10 +12,15 @@ from typing import IO
 from ..deploy.errors import InputError
 
 
+def plain_path(path: Path) -> Path:
+    """Without any suffix that marks it as gzipped."""
+    return path.with_suffix("") if path.suffix.lower() in (".gz", ".bgz") else path
+
+
 @contextmanager
 def open_bytes(path: Path) -> Iterator[IO[bytes]]:
     try:
-        with (gzip.open if path.suffix.lower() in (".gz", ".bgz") else open)(path, "rb") as file:
+        with (open if plain_path(path) == path else gzip.open)(path, "rb") as file:
             yield file  # type: ignore[misc]
     except (EOFError, zlib.error, gzip.BadGzipFile, csv.Error) as error:
         raise InputError(f"{path} cannot be read: {error}") from None

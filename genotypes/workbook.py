@@ -6,11 +6,11 @@ from pathlib import Path
 from typing import IO, Any
 
 from ..deploy.errors import InputError
-from .text import open_bytes
+from .text import open_bytes, plain_path
 
 
 def is_workbook(path: Path) -> bool:
-    return path.name.lower().removesuffix(".gz").endswith((".xlsx", ".xlsm", ".xls"))
+    return plain_path(path).suffix.lower() in (".xlsx", ".xlsm", ".xls")
 
 
 def _text(cell: Any) -> str:

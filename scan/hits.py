@@ -110,9 +110,9 @@ def find_regions(
     check_number("merge_distance", merge_distance, 0, 1e10)
     tiles, strength = windows(snps, scan.has_background), snps["neg_log10_p"]
     snp_level, window_level = thresholds(len(snps), tiles, alpha)
-    single, several = snps[strength >= -np.log10(snp_level)], tiles[tiles["p"] <= window_level]
+    single, whole = snps[strength >= -np.log10(snp_level)], tiles[tiles["p"] <= window_level]
     single = single.assign(start=single["pos"], end=single["pos"], lead=single.index, is_snp=1)
-    hits = pd.concat([single.astype({"chrom": "str"}), several.assign(p_window=several["p"], is_snp=0)])
+    hits = pd.concat([single.astype({"chrom": "str"}), whole.assign(p_window=whole["p"], is_snp=0)])
     merged = _merge(hits.assign(strength=strength[hits["lead"]].to_numpy()), merge_distance)
     table = pd.concat([merged.iloc[:, :3], _describe_leads(scan, snps, merged), merged.iloc[:, 3:]], axis=1)
     if genes is not None:

@@ -51,8 +51,6 @@ def _sample_arrays(cohort: Cohort) -> dict[str, NDArray]:
 
 
 def _run(cluster: Cluster, output: Output, data: Input, ne: NDArray, options: Options, block_size: int | None) -> None:
-    if "fit" in output.manifest["stages"] and "calibration" not in output.manifest["layout"]:
-        raise InputError(f"{output.path} was begun by a paleosweep that did not calibrate; delete it, and scan again")
     output.settle("calibration", {"background": "auto", "exclude": {}})
     blocks = data.open(cluster, output.path)
     model = choose_model(cluster, output, blocks, data.generations, ne, options)

@@ -10,6 +10,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from ..deploy import InputError
+from ..deploy.keywords import several
 from .bmws_layout import as_bmws
 from .hits import regions
 from .options import TABLES
@@ -57,7 +58,7 @@ def export_pieces(
     source = Run(run, permutation)
     if table == "windows":
         return iter([window_table(source)])
-    names = [snps] if isinstance(snps, str) else list(snps)
+    names = list(several(snps))
     pieces: list = [source.find(names).unique()] if names else source.arrays.blocks()
     if table == "snps":
         return map(source.snps, pieces)

@@ -12,6 +12,7 @@ from matplotlib.figure import Figure, FigureBase
 from numpy.typing import NDArray
 
 from ..deploy.errors import InputError
+from ..deploy.files import FIGURE_SUFFIXES, output_suffix, whole_or_not_at_all
 from ..deploy.keywords import check_choice, check_number, several
 from .options import VIEWS
 from .plots import date_label, frequency_at, plot_frequency, plot_origins, plot_samples
@@ -20,7 +21,7 @@ from .tables import open_fit
 if TYPE_CHECKING:
     from xarray import Dataset
 
-_STILLS = (".png", ".pdf", ".svg")
+_SUFFIXES = (*FIGURE_SUFFIXES, ".gif")
 _PANEL_INCHES, _PANELS, _MOST_PANELS = 3.5, 6, 48
 _FREQUENCY = "Frequency of the derived allele"
 
@@ -133,15 +134,14 @@ def draw_map(
 ) -> Figure:
     """Draw the samples, the origin, the spread at these dates, or all three. A .gif is the spread, animated."""
     check_choice("view", view, VIEWS)
-    suffix = Path(out).suffix.lower() if out else None
-    if suffix not in (None, ".gif", *_STILLS):
-        raise InputError(f"{out} must end in {', '.join(_STILLS)} or .gif")
+    animated = out is not None and output_suffix(Path(out), _SUFFIXES) == ".gif"
+    if animated and (dates is not None or view in ("samples", "origin")):
+        raise InputError("a .gif shows the spread at every date, and takes no --view or --at")
     fit = select(open_fit(store), model, allele_age)
-    if out and suffix == ".gif":
-        if dates is not None or view in ("samples", "origin"):
-            raise InputError("a .gif shows the spread at every date, and takes no --view or --at")
-        return _animate(fit, Path(out))
-    figure = fit_figure(fit, view, dates)
-    if out:
-        figure.savefig(out)
-    return figure
+    if out is None:
+        return fit_figure(fit, view, dates)
+    with whole_or_not_at_all(Path(out), _SUFFIXES) as unfinished:
+        if animated:
+            return _animate(fit, unfinished)
+        (figure := fit_figure(fit, view, dates)).savefig(unfinished)
+        return figure

@@ -11,10 +11,12 @@ import jinja2
 import pandas as pd
 from matplotlib.figure import Figure
 
-from ...deploy.errors import InputError
-from ..writers import FIGURE_SUFFIXES, whole_or_not_at_all, write_figure
+from ...deploy.files import FIGURE_FORMATS, output_suffix, whole_or_not_at_all
+from ...deploy.keywords import check_choice
+from ..writers import write_figure
 
 _DPI = 130
+_SUFFIXES = (".html", ".htm")
 
 
 def _number(value: Any, style: str = ".3g") -> str:
@@ -29,12 +31,8 @@ def inline(figure: Figure, dpi: float = _DPI) -> str:
 
 class Page:
     def __init__(self, path: Path, folder: Path | None, format: str) -> None:
-        if path.suffix.lower() not in (".html", ".htm"):
-            raise InputError(f"{path} must end in .html")
-        if not path.parent.is_dir():
-            raise InputError(f"the folder {path.parent} does not exist")
-        if f".{format}" not in FIGURE_SUFFIXES:
-            raise InputError(f"--format must be png, pdf or svg, not {format!r}")
+        output_suffix(path, _SUFFIXES)
+        check_choice("format", format, FIGURE_FORMATS)
         self._path, self._folder, self._format = path, folder, format
 
     def image(self, name: str, figure: Figure) -> str:
@@ -54,5 +52,5 @@ class Page:
         text = environment.get_template(template).render(
             script=script, digest=digest, version=version("paleosweep"), **values
         )
-        with whole_or_not_at_all(self._path, ".html") as unfinished:
+        with whole_or_not_at_all(self._path, _SUFFIXES) as unfinished:
             unfinished.write_text(text, encoding="utf-8")

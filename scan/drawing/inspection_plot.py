@@ -5,6 +5,7 @@ from matplotlib.axes import Axes
 from matplotlib.figure import Figure
 
 from ..inspection import USED, Inspection
+from .figures import new_figure
 
 _YEARS = "Years before 1950"
 _NAMED_OUTLIERS = 10
@@ -30,7 +31,7 @@ def plot_inspection(found: Inspection) -> Figure:
     pairs = [("date_bp", y) for y in ("missing", "rare_excess", "pc1", "pc2")] + [("pc1", "pc2")]
     pairs = [pair for pair in pairs if set(pair) <= set(used.columns)]
     rows, columns = 1 + len(pairs) // 3, min(1 + len(pairs), 3)
-    figure = Figure((4.5 * columns, 3.6 * rows), layout="constrained")
+    figure = new_figure(4.5 * columns, 3.6 * rows)
     first, *others = (figure.add_subplot(rows, columns, number + 1) for number in range(1 + len(pairs)))
     first.vlines(found.generations["date_bp"], 0, found.generations["alleles"])
     first.set(xlabel=_YEARS, ylabel="Alleles per fitted SNP in a generation", ylim=0)

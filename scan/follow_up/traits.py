@@ -15,6 +15,7 @@ from numpy.typing import NDArray
 from scipy.special import stdtr
 
 from ...deploy.errors import InputError
+from ...deploy.keywords import several
 from ..calibration.significance import false_discovery_rates
 from ..options import Pruning
 from ..run import Run
@@ -34,7 +35,7 @@ _SUFFIXES = re.compile(r"(\.(b?gz|tsv|txt|csv|xlsx|glm|linear|logistic|hybrid|fi
 def _named(gwas: Studies) -> dict[str, Path]:
     if isinstance(gwas, Mapping):
         return {name: Path(path) for name, path in gwas.items()}
-    paths = list(dict.fromkeys(map(Path, [gwas] if isinstance(gwas, str | PathLike) else gwas)))
+    paths = list(dict.fromkeys(map(Path, several(gwas))))
     names = [_SUFFIXES.sub("", path.name) for path in paths]
     return {name if names.count(name) == 1 else str(path): path for name, path in zip(names, paths, strict=True)}
 

@@ -14,7 +14,7 @@ from ...genotypes.delimited import find_header
 from ...genotypes.reading import TIME_KEYWORDS, Reading
 from ...genotypes.site_choice import SiteChoice
 from ...genotypes.tables import Table, find_table, read_table, refuse_repeats
-from ...genotypes.text import open_text
+from ...genotypes.text import open_text, plain_path
 from ..options import MOST_ALLELES, MOST_GENERATIONS
 from ..timeline import TIME_COLUMNS, column_generations, table_generations
 from .count_table import CountTable
@@ -76,7 +76,7 @@ def _bmws_series(path: Path) -> Table:
     if uneven := [number for number, row in rows.items() if len(row) != 2]:
         raise InputError(f"{path}, line {uneven[0]}: expected a sample size and a count")
     cells = pd.DataFrame(rows.values(), list(rows), ["n", "count"])
-    cells = cells.assign(id=Path(path.name.removesuffix(".gz")).stem, generation=range(len(cells))[::-1])
+    cells = cells.assign(id=plain_path(path).stem, generation=range(len(cells))[::-1])
     return Table(path, cells.astype("str").astype("category"))
 
 

@@ -26,10 +26,8 @@ class Blocks(NamedTuple):
     snps: int
     block: Callable[[slice], CountBlock]
     samples: dict[str, Any]  # for the summary: JSON keywords of `describe_samples`, or none for counts
-    date_bp: NDArray | None = None  # of each sample that is used
     cohort: Cohort | None = None
     not_chosen: int = 0  # variants that regions or a list leave out
-    date_sd: NDArray | None = None  # of each sample that is used, in years; 0 if unknown
     covariates: Covariates | None = None
     fractional: bool = False  # whether the counts come from likelihoods
 
@@ -72,10 +70,8 @@ def _from_genotypes(genotypes: Genotypes, reading: Reading, generation_time: flo
             len(chosen),
             block,
             cohort.describe(*notes),
-            date_bp,
             cohort,
             not_chosen=cohort.store.variants - len(chosen),
-            date_sd=cohort.samples.date_sd,
             covariates=covariates,
             fractional=cohort.store.has_likelihoods,
         )

@@ -12,7 +12,9 @@ import pyarrow.csv
 from numpy.typing import NDArray
 
 from ...deploy.errors import InputError
+from ...deploy.files import SEPARATORS, output_suffix
 from ...genotypes.eigenstrat import write_packed
+from ...genotypes.text import plain_path
 from ..timeline import to_generations
 from .design import Design
 
@@ -91,11 +93,7 @@ def _write_genotypes(path: Path, design: Design, random: np.random.Generator, pi
 
 
 _WRITERS: dict[str, Callable] = {
-    **{
-        suffix + packing: partial(_write_counts, separator=separator)
-        for suffix, separator in {".tsv": "\t", ".txt": "\t", ".csv": ","}.items()
-        for packing in ("", ".gz")
-    },
+    **{suffix: partial(_write_counts, separator=separator) for suffix, separator in SEPARATORS.items()},
     ".vcf": partial(_write_genotypes, write=_write_vcf),
     ".geno": partial(_write_genotypes, write=write_geno),
 }
@@ -103,18 +101,14 @@ _WRITERS: dict[str, Callable] = {
 
 def companion(path: Path, name: str) -> Path:
     """Where the table of "samples" or "truth" goes."""
-    return path.with_name(f"{Path(path.name.removesuffix('.gz')).stem}.{name}.tsv")
+    return path.with_name(f"{plain_path(path).stem}.{name}.tsv")
 
 
 def write_simulation(
     path: Path, design: Design, random: np.random.Generator, pieces: Pieces, truth: Callable[[], pd.DataFrame]
 ) -> list[Path]:
     """Write the format that the suffix names, and then the truth. The files appear only once all are whole."""
-    suffix = next(filter(path.name.lower().endswith, _WRITERS), None)
-    if suffix is None:
-        raise InputError(f"{path} must end in one of {', '.join(_WRITERS)}")
-    if not path.parent.is_dir():
-        raise InputError(f"the folder {path.parent} does not exist")
+    suffix = output_suffix(path, _WRITERS)
     with tempfile.TemporaryDirectory(prefix=".paleosweep-", dir=path.parent) as scratch:
         unfinished = Path(scratch) / path.name
         _WRITERS[suffix](unfinished, design, random, pieces)

@@ -152,7 +152,7 @@ def test_plots_show_the_scans_own_values(hits):
 
 @pytest.mark.parametrize(
     ("options", "message"),
-    [({"out": "report.pdf"}, "must end in .html"), ({"out": "absent/report.html"}, "does not exist")],
+    [({"out": "report.pdf"}, "must end in one of .html"), ({"out": "absent/report.html"}, "does not exist")],
 )
 def test_a_report_that_cannot_be_written_is_refused(hits, options, message):
     with pytest.raises(InputError, match=message):

@@ -1,4 +1,3 @@
-import json
 import shutil
 
 import numpy as np
@@ -110,11 +109,3 @@ def test_either_command_repairs_a_calibration_and_keeps_its_settings(genome, cop
     (copy / "score/1.0").write_bytes(b"bad")
     with pytest.raises(PaleosweepError, match=r"damaged .fit, block 1"):
         calibrate(copy, cluster=cluster)
-
-
-def test_a_store_that_was_begun_without_scores_is_not_resumed(genome, copy, cluster):
-    manifest = json.loads((copy / ".paleosweep/manifest.json").read_text())
-    (copy / ".paleosweep/manifest.json").write_text(json.dumps(manifest | {"layout": {"block_size": 3000}}))
-    (copy / ".zgroup").unlink()
-    with pytest.raises(InputError, match="delete it, and scan again"):
-        scan(genome.with_name("counts.tsv"), out=copy, log10_lambda=3, cluster=cluster)
