@@ -35,6 +35,7 @@ from .site_choice import SiteChoice, none_chosen
 from .source import Segment, Source
 from .stored_table import table_variables
 from .subset import chosen_segments, survey_block
+from .unzipping import unzipped
 
 if TYPE_CHECKING:
     import xarray
@@ -77,25 +78,27 @@ class Conversion:
         options = replace(self._reading, allow=(), chromosomes=Reading.chromosomes, covariates=(), pcs=0).recorded()
         with claim(out, store.KIND, self.fingerprint, options) as output:
             if not output.whole:
-                self._finish(output, *self._write(cluster, output))
+                with unzipped(self._sources, output.path / ".unzipped") as sources:
+                    written = self._write(cluster, output, self._segments(cluster, output, sources))
+                self._finish(output, *written)
         return store.GenotypeStore(output.path)
 
-    def _segments(self, cluster: Cluster, output: Output) -> Segments:
+    def _segments(self, cluster: Cluster, output: Output, sources: list[Source]) -> Segments:
         # An index may have appeared since the store was begun, and with it another order of reading.
-        plans = output.settle("surveys", [source.survey_plan for source in self._sources])
-        surveys = [source.surveys(plan) for source, plan in zip(self._sources, plans, strict=True)]
+        plans = output.settle("surveys", [source.survey_plan for source in sources])
+        surveys = [source.surveys(plan) for source, plan in zip(sources, plans, strict=True)]
         tasks = block_tasks([partial(Block.of_result, survey) for own in surveys for survey in own])
         results = iter(run_stage(cluster, output, "survey", tasks) if tasks else ())
         return [
             (segment, self.samples.columns(source.sample_ids))
-            for source, own in zip(self._sources, surveys, strict=True)
+            for source, own in zip(sources, surveys, strict=True)
             for segment in source.segments(list(islice(results, len(own))))
             if segment.length
         ]
 
-    def _write(self, cluster: Cluster, output: Output) -> tuple[list[str], Counter[str]]:
+    def _write(self, cluster: Cluster, output: Output, segments: Segments) -> tuple[list[str], Counter[str]]:
         """Store the calls, and return the contigs and how many variants were left out for each reason."""
-        samples, segments, dropped = len(self.samples.table), self._segments(cluster, output), Counter[str]()
+        samples, dropped = len(self.samples.table), Counter[str]()
         if not segments:
             raise InputError(f"{self._sources[0].files[0]} has no variants")
         contigs = list(dict.fromkeys(name for segment, _ in segments for name in segment.contigs))

@@ -52,10 +52,15 @@ def _decode_text(path: Path, samples: int, newline: bytes, rows: range, columns:
 
 
 class Eigenstrat(Source):
+    needs_plain_files = True
+
     def __init__(self, path: Path, *companions: Path) -> None:
         self.files = [path, *(companions or (companion(path, ".snp"), companion(path, ".ind")))]
         self.sample_ids, self.sexes = read_individuals(self.files[2], id=0, sex=1)
-        self._sites = SiteFile(self.files[1], chrom=1, id=0, reference=4, alternate=5)
+
+    @property
+    def _sites(self) -> SiteFile:
+        return SiteFile(self.files[1], chrom=1, id=0, reference=4, alternate=5)
 
     def content(self, columns: NDArray) -> list[Path | str]:
         """Of a TGENO, only these samples' rows: a few hundred are converted faster than the whole file is hashed."""

@@ -5,23 +5,25 @@ from os import PathLike
 from pathlib import Path
 
 from ..deploy.errors import InputError
+from ..deploy.keywords import several
 from ..deploy.manifest import manifest_path
 from .beagle import Beagle
 from .eigenstrat import Eigenstrat
 from .plink import Plink
 from .poseidon import MANIFEST, open_package
 from .source import Source
+from .text import plain_path
 
 Paths = str | PathLike | Sequence[str | PathLike]
 
 SUFFIXES = ".vcf, .vcf.gz, .bcf, .bed, .geno, .beagle.gz, VCF Zarr or a Poseidon package"
-_VCF = (".vcf", ".vcf.gz", ".vcf.bgz", ".bcf")
-_BEAGLE = (".beagle", ".beagle.gz", ".bgl", ".bgl.gz")
+_VCF = (".vcf", ".bcf")
+_BEAGLE = (".beagle", ".bgl")
 _EIGENSTRAT = (".geno", ".tgeno", ".eigenstratgeno", ".packedancestrymapgeno")
 
 
 def existing_paths(paths: Paths) -> list[Path]:
-    found = [Path(path).absolute() for path in ([paths] if isinstance(paths, str | PathLike) else paths)]
+    found = [Path(path).absolute() for path in several(paths)]
     if not found:
         raise InputError("no input was given")
     for path in found:
@@ -36,12 +38,16 @@ def is_store(paths: list[Path]) -> bool:
     return len(paths) == 1 and manifest_path(paths[0]).exists()
 
 
+def _suffix(path: Path) -> str:
+    return plain_path(path).suffix.lower()
+
+
 def is_genotype_file(path: Path) -> bool:
-    return path.is_dir() or path.name == MANIFEST or path.name.lower().endswith((*_VCF, *_BEAGLE, *_EIGENSTRAT, ".bed"))
+    return path.is_dir() or path.name == MANIFEST or _suffix(path) in (*_VCF, *_BEAGLE, *_EIGENSTRAT, ".bed")
 
 
 def open_source(path: Path) -> Source:
-    name = path.name.lower()
+    suffix = _suffix(path)
     if path.name == MANIFEST or (path / MANIFEST).exists():
         return open_package(path / MANIFEST if path.is_dir() else path)
     if path.is_dir():
@@ -50,14 +56,14 @@ def open_source(path: Path) -> Source:
         from .vcf_zarr import VcfZarr
 
         return VcfZarr(path)
-    if name.endswith(_VCF):
+    if suffix in _VCF:
         from .vcf import Vcf
 
         return Vcf(path)
-    if name.endswith(_BEAGLE):
+    if suffix in _BEAGLE:
         return Beagle(path)
-    if name.endswith(".bed"):
+    if suffix == ".bed":
         return Plink(path)
-    if name.endswith(_EIGENSTRAT):
+    if suffix in _EIGENSTRAT:
         return Eigenstrat(path)
     raise InputError(f"{path} is not genotypes: {SUFFIXES}")

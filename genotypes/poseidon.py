@@ -34,8 +34,6 @@ def open_package(manifest: Path) -> Source:
         source = Vcf(_member(manifest, data, "genoFile"))
     elif form in ("EIGENSTRAT", "PLINK"):
         files = [_member(manifest, data, key) for key in ("genoFile", "snpFile", "indFile")]
-        if zipped := [path for path in files if path.suffix == ".gz"]:
-            raise InputError(f"{zipped[0]} is read in pieces, so gunzip it and change its name in {manifest.name}")
         source = (Plink if form == "PLINK" else Eigenstrat)(*files)
     else:
         raise InputError(f"the format in {manifest} is not EIGENSTRAT, PLINK or VCF")

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from ..deploy.errors import InputError
 from .source import Batch, Read, Segment
+from .text import open_bytes
 
 _COLUMNS = 6
 _PIECE_BYTES = 2**16
@@ -27,7 +28,8 @@ def _rows(text: bytes) -> Iterator[list[str]]:
 
 def read_individuals(path: Path, id: int, sex: int) -> tuple[list[str], list[str]]:
     """The IDs and the sexes, M, F or U, in these columns."""
-    rows = list(_rows(path.read_bytes()))
+    with open_bytes(path) as file:
+        rows = list(_rows(file.read()))
     if not rows or any(len(row) <= id for row in rows):
         raise InputError(f"{path} does not give an ID in column {id + 1} of every line")
     return [row[id] for row in rows], [_SEXES.get("".join(row[sex : sex + 1]), "U") for row in rows]

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Sequence
+from itertools import product
 from pathlib import Path
 from typing import Any, NamedTuple
 
@@ -10,6 +11,7 @@ from numpy.typing import NDArray
 from ..deploy.errors import InputError
 from .packed import as_calls, as_pairs
 from .reading import READ_ERROR
+from .text import plain_path
 
 MISSING, NO_ALLELE = -1, -2
 # As many as fit in a byte in BCF's coding. A variant with more keeps its row, with no calls.
@@ -62,6 +64,7 @@ class Source(ABC):
 
     files: list[Path]
     sample_ids: list[str]
+    needs_plain_files = False  # because it seeks within them
     survey_plan: Any = None  # kept as JSON
     sexes: list[str] | None = None
     sample_table: Path | None = None  # one that comes with the genotypes
@@ -84,12 +87,13 @@ class Source(ABC):
 
 
 def companion(path: Path, *suffixes: str) -> Path:
-    """The file beside `path` that has one of these suffixes."""
-    for suffix in suffixes:
-        for candidate in (path.with_suffix(suffix), path.with_suffix(suffix.upper())):
+    """The file beside `path` that has one of these suffixes, gzipped or not."""
+    plain = plain_path(path)
+    for packing, suffix in product(("", ".gz"), suffixes):
+        for candidate in (plain.with_suffix(suffix + packing), plain.with_suffix(suffix.upper() + packing)):
             if candidate.exists():
                 return candidate
-    raise InputError(f"{path} needs {path.with_suffix(suffixes[0]).name} beside it")
+    raise InputError(f"{path} needs {plain.with_suffix(suffixes[0]).name} beside it")
 
 
 def check_size(path: Path, least: int, most: int, variants: int, samples: int) -> None:

@@ -1,5 +1,6 @@
 """Packages and stores from other programs, files past 4 GiB, and damaged files."""
 
+import gzip
 import shutil
 import subprocess
 import sys
@@ -70,6 +71,45 @@ def test_a_package_is_dated_by_its_janno(convert, tmp_path):
     data = convert(package, where="country == 'Peru'")
     assert data["sample_date_bp"].values.tolist() == [1000, 2000]
     np.testing.assert_array_equal(dosages(data), genotypes[:, [0, 2]])
+
+
+def gzipped(path):
+    (packed := path.with_name(f"{path.name}.gz")).write_bytes(gzip.compress(path.read_bytes()))
+    path.unlink()
+    return packed
+
+
+@pytest.mark.parametrize(("form", "sites"), [("bed", ".bim"), ("tgeno", ".snp"), ("text", ".snp")])
+def test_gzipped_files_leave_no_plain_copy(convert, tmp_path, form, sites):
+    genotypes, dates = files.cohort(200, 9)
+    path, table = write_genotypes(tmp_path / "g", form, genotypes), write_samples(tmp_path / "s.tsv", dates)
+    gzipped(path.with_suffix(sites))
+    np.testing.assert_array_equal(dosages(convert(packed := gzipped(path), samples=table, block_size=64)), genotypes)
+    assert not list((tmp_path / "data.zarr").rglob("g.*"))
+    packed.write_bytes(packed.read_bytes()[:-20])
+    with pytest.raises(InputError, match=r"\.gz cannot be read"):
+        convert(packed, samples=table, out=tmp_path / "cut.zarr")
+    assert not (tmp_path / "cut.zarr").exists()
+
+
+def test_a_gzipped_package(convert, tmp_path):
+    genotypes, dates = files.cohort(20, 3)
+    package = files.write_package(tmp_path / "p", bed := write_genotypes(tmp_path / "g", "bed", genotypes))
+    gzipped(bed)
+    (package / "POSEIDON.yml").write_text((package / "POSEIDON.yml").read_text().replace(".bed", ".bed.gz"))
+    data = convert(package, samples=write_samples(tmp_path / "s.tsv", dates), ploidy="diploid")
+    np.testing.assert_array_equal(dosages(data), genotypes)
+
+
+def test_a_header_in_a_fam_does_not_shift_the_ids(tmp_path):
+    genotypes, _ = files.cohort(1000, 6)
+    fam = write_genotypes(tmp_path / "g", "bed", genotypes).with_suffix(".fam")
+    fam.write_text(f"FID IID PAT MAT SEX PHENO\n{fam.read_text()}")
+    with pytest.raises(InputError, match="fewer samples than the 7"):
+        read(fam.with_suffix(".bed"))
+    genotypes[:, -1] = 2
+    ids = [*files.sample_ids(5), "Href.REF"]
+    assert read(write_genotypes(tmp_path / "g", "bed", genotypes, ids=ids))[2] == genotypes.tolist()
 
 
 @pytest.mark.parametrize("text", ["", "[", "genotypeData: 5", "genotypeData: {format: PLINK, genoFile: [1]}", "\0"])
