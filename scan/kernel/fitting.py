@@ -11,6 +11,7 @@ from jax import Array
 from jax.scipy.special import log_ndtr
 from numpy.typing import ArrayLike, NDArray
 
+from ...deploy.compilers import compile_loops_whole
 from ..options import DEFAULT_NE, Options
 from ..reading.covariate_sums import CovariateSums
 from .bmws import Regression, Series
@@ -19,6 +20,8 @@ from .newton import Parameters
 from .null import normal_score
 from .optimise import Point, maximise
 from .scores import project
+
+compile_loops_whole()
 
 
 class Fits(NamedTuple):
