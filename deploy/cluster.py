@@ -104,20 +104,29 @@ class Cluster:
         except (OSError, ValueError, RuntimeError, TypeError) as error:
             raise PaleosweepError(f"cannot join the scheduler at {address}: {error}") from None
 
-    def _start(self) -> Client:
-        enter, config = self._stack.enter_context, self.config
-        parent = None
-        chosen: dict[str, Any] = {"host": "127.0.0.1"}
-        if config:
-            from .jobqueue import QueueLauncher, shared_folder
-
-            parent, chosen = shared_folder(config) or self._folder, config.scheduler_options
-        folder = enter(private_folder(parent))
-        security = make_keys(folder)
+    @cached_property
+    def _launching(self) -> tuple[Launcher, Path]:
+        """A way to start workers, and the folder in which they will find their keys."""
         environment = {"DASK_DISTRIBUTED__WORKER__PROFILE__ENABLED": str(bool(self._report))}
-        launcher: Launcher = (
-            QueueLauncher(config, folder, environment) if config else LocalLauncher(folder, environment, self.gpus)
-        )
+        if not self.config:
+            folder = self._stack.enter_context(private_folder(None))
+            return LocalLauncher(folder, environment, self.gpus), folder
+        from .jobqueue import QueueLauncher, shared_folder
+
+        folder = self._stack.enter_context(private_folder(shared_folder(self.config) or self._folder))
+        return QueueLauncher(self.config, folder, environment), folder
+
+    def warm_up(self, *modules: str) -> None:
+        """If local workers are yet to start, have one import these modules while the driver prepares their work."""
+        if not (self.config or self.gpus or self._address or self._supervisor):
+            launcher, _ = self._launching
+            assert isinstance(launcher, LocalLauncher)
+            self._stack.enter_context(launcher.standing_by(modules))
+
+    def _start(self) -> Client:
+        enter, (launcher, folder) = self._stack.enter_context, self._launching
+        chosen = self.config.scheduler_options if self.config else {"host": "127.0.0.1"}
+        security = make_keys(folder)
         specification = {"cls": Scheduler, "options": scheduler_options(chosen, security)}
         try:
             scheduler = enter(SpecCluster(scheduler=specification, security=security))

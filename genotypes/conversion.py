@@ -160,5 +160,6 @@ def convert(
     if is_store(paths := existing_paths(genotypes)):
         raise InputError(f"{paths[0]} is a store already; a scan can choose samples and SNPs from it")
     with open_cluster(Path(out).parent, **options) as cluster:
+        cluster.warm_up(store_block.__module__)
         Conversion(paths, reading, block_size).run(cluster, out)
     return open_store(out)

@@ -18,6 +18,7 @@ from .store import RESULTS, Arrays, Model, pack_sums
 if TYPE_CHECKING:
     from .kernel.fitting import Fits
 
+WORKER_MODULES = (__name__, f"{__package__}.kernel.fitting")
 # What calibration needs of a fit.
 SCORED = ("score", "information", "heterozygosity", "lr", "lr_change", "log_p_model")
 

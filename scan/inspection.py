@@ -20,6 +20,7 @@ from ..genotypes.dosages import Dosages
 from ..genotypes.formats import Paths, existing_paths
 from ..genotypes.pca import OUTLIER_SDS, Components, decompose
 from ..genotypes.reading import Reading
+from .blocks import WORKER_MODULES
 from .inspection_blocks import SNP_COLUMNS, tally_block, time_fits
 from .options import DEFAULT_NE, Options
 from .pilot import choose_model
@@ -119,6 +120,7 @@ def inspect(input: Paths, *, pcs: int = 10, scratch: str | PathLike = ".", **opt
         open_cluster(Path(folder), **options) as cluster,
         claim(Path(folder) / "inspection.zarr", "inspection", "", {}) as output,
     ):
+        cluster.warm_up(*WORKER_MODULES)
         data = read_input(existing_paths(input), reading, chosen)
         blocks, generations = data.open(cluster, output.path), data.generations
         converted = sum(path.stat().st_size for path in output.path.glob("*.zarr/*/*") if path.is_file())

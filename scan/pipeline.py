@@ -16,7 +16,7 @@ from ..genotypes.cohort import Cohort
 from ..genotypes.formats import Paths, existing_paths
 from ..genotypes.reading import Reading
 from . import store
-from .blocks import fit_block, shuffle_block
+from .blocks import WORKER_MODULES, fit_block, shuffle_block
 from .calibration.stages import calibrate_and_finish, stage_names
 from .options import DEFAULT_NE, MOST_CELLS, Options
 from .pilot import choose_model
@@ -81,6 +81,7 @@ def scan(input: Paths, *, out: str | PathLike, block_size: int | None = None, **
     """
     reading, chosen = take(Reading, options), take(Options, options)
     with open_cluster(Path(out).parent, **options) as cluster:
+        cluster.warm_up(*WORKER_MODULES)
         data = read_input(existing_paths(input), reading, chosen)
         assumed = replace(chosen, ne=DEFAULT_NE) if chosen.estimates_ne else chosen
         ne = population_sizes(assumed, np.arange(data.generations[0] - 1, data.generations[-1] - 1, -1))

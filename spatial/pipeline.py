@@ -93,6 +93,7 @@ def fit(
     for age in ages or [np.nan]:
         periods.edges_bp(age)
     with open_cluster(Path(out).parent, **options) as cluster:
+        cluster.warm_up(profile.__module__)
         placed = place(read_observations(existing_paths(input), reading, coding, cluster), on_map)
         grid = placed.grid
         _check_derived(placed, min(ages))

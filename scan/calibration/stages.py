@@ -82,6 +82,7 @@ def calibrate(
         open_cluster(path.parent, **compute) as cluster,
         claim(path, store.KIND, manifest["input_fingerprint"], manifest["options"]) as output,
     ):
+        cluster.warm_up(calibrate_block.__module__)
         fits = {stage: blocks for stage, blocks in manifest["stages"].items() if stage.startswith(("fit", "shuffle"))}
         if not output.whole and (damage := first_damage(path, {"stages": fits}, thorough=True)):
             raise damaged(path, damage)

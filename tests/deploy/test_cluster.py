@@ -10,6 +10,7 @@ import psutil
 import pytest
 from distributed import Client
 
+from paleosweep.deploy import open_cluster
 from paleosweep.deploy.network import private_folder
 from tests.commands import blocks_done, listening, paleosweep, started, wait_for
 from tests.network import assert_refuses_strangers
@@ -24,6 +25,19 @@ def test_a_local_cluster_is_closed_to_other_users(cluster):
         assert_refuses_strangers(("127.0.0.1", int(address.rpartition(":")[2])))
     with pytest.raises(OSError, match=r"reset|closed|Timed out"):
         Client(client.scheduler.address.replace("tls", "tcp"), timeout=1, set_as_default=False)
+
+
+@pytest.mark.parametrize("needed", [False, True])
+def test_a_warmed_up_worker_is_the_first_and_is_ended_even_if_unused(needed):
+    before = set(psutil.Process().children())
+    with open_cluster(workers=1) as cluster:
+        cluster.warm_up("wave")
+        (early,) = set(psutil.Process().children()) - before
+        if needed:
+            cluster.run("start", [int])
+            found = cluster.client.run(eval, "__import__('os').getpid(), 'wave' in __import__('sys').modules")
+            assert list(found.values()) == [(early.pid, True)]
+    assert not early.is_running()
 
 
 def test_a_job_that_writes_as_it_dies_leaves_no_folder(tmp_path, monkeypatch):

@@ -1,3 +1,7 @@
+import os
+import subprocess
+import sys
+
 import numpy as np
 import pytest
 
@@ -107,3 +111,15 @@ def test_neutral_p_values_are_uniform():
     p = np.exp(fit_grid(*simulate(DESIGN, 20_000, min_maf=0.1)).log_p)
     for level in (0.5, 0.1, 0.01):
         assert (p < level).mean() == pytest.approx(level, rel=0.2)
+
+
+def test_the_fitter_sets_its_compiler_flags_once_and_keeps_the_users():
+    script = (
+        "import os; from paleosweep.scan import fit; from paleosweep.deploy import jax_environment\n"
+        "print(os.environ['XLA_FLAGS']); print(jax_environment()['XLA_FLAGS'])"
+    )
+    own = "--xla_cpu_enable_fast_min_max=false"
+    printed = subprocess.check_output([sys.executable, "-c", script], env=os.environ | {"XLA_FLAGS": own}, text=True)
+    first, again = printed.splitlines()
+    assert first == again != own
+    assert first.endswith(own)
