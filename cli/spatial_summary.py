@@ -10,6 +10,7 @@ import pandas as pd
 import xarray
 
 from ..spatial.grid import place_name
+from ..spatial.options import INTERVAL_DROP
 from ..spatial.parameters import SHARED, UNITS
 from ..spatial.tables import TABLES, open_fit
 from .text import aligned
@@ -67,6 +68,13 @@ def _checks(rows: pd.DataFrame, checks: dict[str, Any]) -> Iterator[str]:
         yield "Goodness of fit: chi-square {chi_square:.1f} on {df} degrees of freedom, P = {p:.2g}".format(**goodness)
     if checks["widening"] > 1:
         yield f"As the fit is poor, the region and intervals allow for {checks['widening']:.1f} times the variance"
+    if free := checks["free_density"]:
+        found = "{density:.2g}, a first s of {s:.3g} and {gain:.1f} more log-likelihood".format(**free)
+        said = f"fitting the density too gives {found}"
+        if free["gain"] > checks["widening"] * INTERVAL_DROP:
+            yield f"The data reject this allele age or density: {said}. Try --density fit, or another --allele-age"
+        else:
+            yield f"The first period's s rests on the allele age and density: {said}"
     moved = f"the log-likelihood by {abs(error['loglik']):.2f}, and s by {error['s']:.5f}"
     yield f"Step-size error: half the step moves {moved}"
     sigmas = rows[rows["parameter"].isin(["sigma_x", "sigma_y"])].assign(acts=np.ravel(checks["effective_sigmas"]))

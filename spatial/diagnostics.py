@@ -1,4 +1,4 @@
-"""How far a fit can be trusted: the error of its time step, the coarseness of its grid and its goodness of fit."""
+"""How far a fit can be trusted: the error of its time step and grid, its assumed start and its goodness of fit."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -10,6 +10,7 @@ from scipy.special import chdtrc
 
 from .grid import KM_PER_DEGREE
 from .objective import Objective
+from .parameters import NAMES
 from .problem import Fit, Problem
 from .search import climb
 from .solver import rates
@@ -41,6 +42,17 @@ def step_error(problem: Problem, fit: Fit) -> dict[str, float]:
     finer = climb(Objective(replace(problem, steps=tuple(2 * count for count in problem.steps))), fit)
     before, after = problem.parameters.table(np.array([fit.x, finer.x]))[..., 0]
     return {"loglik": finer.loglik - fit.loglik, "s": float(np.abs(after - before).max())}
+
+
+def with_free_density(problem: Problem, fit: Fit) -> dict[str, float] | None:
+    """If the density is fixed, what fitting it would give: the gain in log-likelihood, itself and the first s."""
+    if problem.options.density is None:
+        return None
+    freed = replace(problem, options=replace(problem.options, density=None))
+    x = freed.parameters.vector(problem.parameters.table(np.array(fit.x)))
+    best = climb(Objective(freed), fit._replace(x=x.tolist()))
+    first = dict(zip(NAMES, freed.parameters.table(np.array(best.x))[0].tolist(), strict=True))
+    return {"gain": best.loglik - fit.loglik, "density": first["density"], "s": first["s"]}
 
 
 def effective_sigmas(problem: Problem, fit: Fit) -> NDArray:

@@ -8,6 +8,7 @@ import xarray
 from PIL import Image
 from scipy import optimize
 
+from paleosweep.cli.spatial_summary import spatial_summary
 from paleosweep.deploy import InputError, open_store
 from paleosweep.spatial import draw_map, export, fit, simulate
 from paleosweep.spatial.grid import Grid
@@ -60,6 +61,7 @@ def test_the_search_finds_a_planted_allele(store):
     assert holds(fits, "sigma_x", TRUTH["sigma_x"])
     assert holds(fits, "error_rate", 0.01)
     assert fits.attrs["checks"][0][0]["goodness_of_fit"]["p"] > 0.01
+    assert "reject" not in spatial_summary(store)
     rows = export(store, "parameters")
     assert rows.columns.tolist() == "model allele_age start_bp end_bp parameter estimate low high at_bound".split()  # noqa: SIM905
     assert rows.query("parameter == 's'")[["start_bp", "end_bp"]].to_numpy().tolist() == [[AGE, 5000], [5000, 0]]
@@ -156,10 +158,15 @@ def test_dominance_is_fitted_and_periods_can_be_many(fixed, tmp_path):
 
 def test_a_fitted_density_frees_s_from_the_starting_frequency(fixed, tmp_path):
     data = simulated(tmp_path, design(6000), s=0.05, density=0.005, splits=())
-    assert not holds(fixed(data, splits=()), "s", 0.05)
+    assumed = fixed(data, splits=())
+    assert not holds(assumed, "s", 0.05)
+    assert "The data reject this allele age or density" in spatial_summary(tmp_path / "fit.zarr")
     fits = fixed(data, "free.zarr", density=None, splits=())
     assert holds(fits, "s", 0.05)
     assert holds(fits, "density", 0.005)
+    foreseen = assumed.attrs["checks"][0][0]["free_density"]
+    assert foreseen["s"] == pytest.approx(fits["estimate"].sel(parameter="s").item(), rel=0.03)
+    assert foreseen["gain"] == pytest.approx((fits["best_loglik"] - assumed["best_loglik"]).item(), abs=0.5)
 
 
 def test_stray_old_calls_do_not_decide_the_origin(data, store, cluster, tmp_path):
