@@ -5,6 +5,7 @@ python -m benchmarks.ancestry [sources] [coalescent] [cost] [million] [dominance
 
 import shutil
 import time
+from dataclasses import replace
 from pathlib import Path
 
 import msprime
@@ -65,8 +66,8 @@ def power(statistic: pd.Series, kind: pd.Series) -> pd.Series:
     return (statistic > statistic[kind == "neutral"].quantile(1 - ALPHA)).groupby(kind).mean().drop("neutral")
 
 
-def sources(folder: Path, cluster: Cluster, neutral_batches: int = 60) -> None:
-    cohort, random, truths = Admixed.of(), np.random.default_rng(0), []
+def _scan_sources(folder: Path, cluster: Cluster, ne: int, neutral_batches: int = 60) -> None:
+    cohort, random, truths = replace(Admixed.of(), ne=ne), np.random.default_rng(0), []
 
     def batch(kind: str) -> tuple[np.ndarray, np.ndarray]:
         s = selection(random, kind, cohort.times[-1])
@@ -87,10 +88,16 @@ def sources(folder: Path, cluster: Cluster, neutral_batches: int = 60) -> None:
         snps = truth.join(export(run, "snps")).dropna(subset="p")
         constant = snps[snps["kind"] == "constant"]
         bias = (constant["s_mean"] * np.sign(constant["s"])).sum() / constant["s"].abs().sum() - 1
-        powers.append({"test": name, **power(snps["neg_log10_p"], snps["kind"]), "bias in mean s": bias})
+        nominal = (snps["p"] < ALPHA).groupby(snps["kind"]).mean().drop("neutral").add_suffix(", nominal P")
+        powers.append({"test": name, **power(snps["neg_log10_p"], snps["kind"]), **nominal, "bias in mean s": bias})
     powers.append({"test": "logistic regression", **power(snps["z"], snps["kind"])})
-    show("Three sources: neutral SNPs below each P, over the nominal rate", pd.DataFrame(errors))
+    show(f"Three sources of N = {ne:,}: neutral SNPs below each P, over the nominal rate", pd.DataFrame(errors))
     show(f"Power at a false-positive rate of {ALPHA:g}", pd.DataFrame(powers))
+
+
+def sources(folder: Path, cluster: Cluster) -> None:
+    for ne in (5000, 10_000):
+        _scan_sources(folder, cluster, ne)
 
 
 def _admixture_history(cohort: Admixed) -> tuple[msprime.Demography, np.ndarray]:

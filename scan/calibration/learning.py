@@ -11,7 +11,8 @@ from ...deploy import Block
 from ..blocks import SCORED
 from ..kernel.directions import Directions
 from ..store import Arrays
-from .background import Evidence, drift_ratio, estimate_excess, structure
+from .background import drift_ratio, estimate_excess, structure
+from .evidence import Evidence
 from .significance import log_p_values
 
 # Drift this many times weaker than assumed cannot be told from none.
@@ -57,13 +58,13 @@ class Null(NamedTuple):
 
     def log_p(self, snps: Scored) -> tuple[NDArray, NDArray]:
         """Of selection, and of a change in it."""
-        (selection, change), penalty = _evidence(snps, self.directions, self.inflation), self.directions.penalty
+        selection, change = _evidence(snps, self.directions, self.inflation)
         # Only here, as the small excess of lr_change over its quadratic would pass for inflation in the background.
         resolved = change.weight.sum(axis=1) > _RESOLVED_WEIGHT
         change = change.scaled_to(np.where(resolved, snps["lr_change"], change.statistic()))
-        calibrated = log_p_values(selection, self.excess, penalty) if self.snps else np.nan
+        calibrated = log_p_values(selection, self.excess) if self.snps else np.nan
         log_p = np.where(np.isnan(calibrated), snps["log_p_model"], calibrated)
-        return log_p, log_p_values(change, self.change_excess, penalty[1:])
+        return log_p, log_p_values(change, self.change_excess)
 
     def _leading(self) -> tuple[NDArray, NDArray]:
         return self.excess[:_DIAGNOSED, :_DIAGNOSED], self.directions.drift[:_DIAGNOSED, :_DIAGNOSED]

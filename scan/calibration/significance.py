@@ -4,7 +4,7 @@ import numpy as np
 from numpy.typing import NDArray
 from scipy.special import log_ndtr
 
-from .background import Evidence
+from .evidence import Evidence, whiten
 
 # The saddlepoint formula is 0/0 at the mean.
 _CLEARANCE = 1e-3
@@ -30,29 +30,21 @@ def log_tail(x: NDArray, weights: NDArray) -> NDArray:
     return log_ndtr(-r - np.log((1 - g) * np.sqrt(np.einsum("ij,ij->j", terms, terms) / 2) / r) / r)
 
 
-def _weighted(covariance: NDArray, weight: NDArray) -> NDArray:
-    """A matrix whose eigenvalues weight the chi-squares of the statistic's null."""
-    root = np.sqrt(weight)
-    return covariance * root[..., None] * root[..., None, :]
+def log_p_values(evidence: Evidence, excess: NDArray) -> NDArray:
+    """Of the likelihood ratio that this background's noise gives, so that a shape common in it counts for little.
 
-
-def log_p_values(evidence: Evidence, excess: NDArray, penalty: NDArray) -> NDArray:
-    """NaN for a SNP whose calls say nothing along any of the directions."""
-    log_p, testable = np.full(len(evidence.score), np.nan), np.flatnonzero(evidence.weight.any(axis=1))
-    if not len(testable):
-        return log_p
-    # Eigenvalues are dear. A typical SNP's eigenvectors nearly diagonalise every SNP's matrix, which does for the bulk.
-    axes = np.linalg.eigh(_weighted(np.eye(len(penalty)) + excess, 1 / (1 + penalty)))[1]
-    rotate = (axes[:, None] * axes).reshape(-1, len(axes))
-
-    def test(piece: Evidence) -> NDArray:
-        x, matrices = piece.statistic(), _weighted(piece.covariances(excess), piece.weight)
-        tail = log_tail(x, matrices.reshape(len(x), -1) @ rotate)
+    NaN for a SNP whose calls say nothing along any of the directions.
+    """
+    log_p = np.full(len(evidence.score), np.nan)
+    for group in whiten(evidence, excess):
+        x = np.einsum("ij,ij,ij->i", group.weight, group.z, group.z)
+        tail = log_tail(x, group.weight)
+        # Eigenvalues are dear, so the correlations that are left are allowed for only where P is small.
         small = tail < _EXACT_BELOW
-        tail[small] = log_tail(x[small], np.linalg.eigvalsh(matrices[small]))
-        return tail
-
-    log_p[testable] = np.concatenate([test(piece) for piece in evidence.rows(testable).pieces()])
+        root = np.sqrt(group.weight[small])
+        matrices = group.correlations(excess, small) * root[:, None] * root[..., None]
+        tail[small] = log_tail(x[small], np.linalg.eigvalsh(matrices))
+        log_p[group.rows] = tail
     return log_p
 
 

@@ -99,7 +99,8 @@ def test_covariates_remove_the_false_hits_that_a_plain_scan_warns_of(scans, alle
     most = pd.Series(alleles[2])[SELECTED:].nlargest(SNPS // 10).index
     for snps in (plain, adjusted, export(scans[1], "snps", permutation=1).dropna(subset="p")):
         assert (snps.p.loc[SELECTED:] < 0.01).mean() == pytest.approx(0.01, abs=0.004)
-    assert (plain.p.filter(most) < 0.01).mean() > 0.04 > 0.02 > (adjusted.p.filter(most) < 0.01).mean()
+    assert (plain.p_model.filter(most) < 0.01).mean() > 0.2 > 0.03 > (plain.p.filter(most) < 0.01).mean()
+    assert (adjusted.p.filter(most) < 0.01).mean() < min(0.02, (plain.p.filter(most) < 0.01).mean())
     assert (adjusted.p_model.loc[SELECTED:] < 0.01).mean() == pytest.approx(0.01, abs=0.004)
     assert adjusted.s_mean.loc[: SELECTED - 1].mean() == pytest.approx(S, rel=0.12)
     assert (adjusted.p.loc[: SELECTED - 1] < 1e-3).sum() > (plain.p.loc[: SELECTED - 1] < 1e-3).sum()
@@ -111,7 +112,8 @@ def test_covariates_remove_the_false_hits_that_a_plain_scan_warns_of(scans, alle
 def test_the_suggested_command_is_the_same_scan_with_pcs(scans):
     given = "'my data.geno' --out a/run.zarr --where \"group == 'x y'\" --column date=Age --transversions"
     context = scan_commands.scan.make_context("scan", shlex.split(f"{given} --region 1 --region 2 --ne 5000"))
-    command = scan_commands.adjusted_command(context)
+    with context:
+        command = scan_commands.adjusted_command(context.params)
     assert f"run this instead:\n  {command}\n" in scan_summary(scans[0], command)
     suggested = scan_commands.scan.make_context("scan", shlex.split(command)[2:]).params
     assert suggested == context.params | {"pcs": 10, "out": context.params["out"].with_name("run-pcs.zarr")}

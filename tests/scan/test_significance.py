@@ -4,7 +4,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from scipy import linalg, stats
 
-from paleosweep.scan.calibration.background import Evidence, drift_ratio, estimate_excess, structure
+from paleosweep.scan.calibration.background import drift_ratio, estimate_excess, structure
+from paleosweep.scan.calibration.evidence import Evidence
 from paleosweep.scan.calibration.learning import Null
 from paleosweep.scan.calibration.significance import false_discovery_rates, log_p_values, log_tail
 from paleosweep.scan.kernel.directions import HETEROZYGOSITY, find_directions
@@ -17,12 +18,12 @@ EXCESS = np.array([[2, -1, 0.3], [-1, 0.8, 0], [0.3, 0, 0.1]])
 
 
 def normal_scores(snps, seed=0):
-    """Evidence whose coverage varies, and the covariance matrices that it was drawn with."""
+    """Evidence whose coverage varies."""
     random = np.random.default_rng(seed)
     information = random.uniform(0.1, 2, (snps, 1)) * random.uniform(0.8, 1.2, (snps, 3))
     covariance = np.eye(3) + np.sqrt(information[:, None] * information[..., None]) * EXCESS
     score = np.einsum("ijk,ik->ij", np.linalg.cholesky(covariance), random.normal(size=(snps, 3)))
-    return Evidence.of(score, information, np.full(snps, HETEROZYGOSITY), PENALTY), covariance
+    return Evidence.of(score, information, np.full(snps, HETEROZYGOSITY), PENALTY)
 
 
 def scored(n, d, **options):
@@ -49,21 +50,44 @@ def test_the_tail_falls_steadily_from_one_to_far_beyond_underflow():
     assert log_p[-1] == pytest.approx(-1e5 / 2, rel=1e-3)
 
 
-def test_small_p_values_use_each_snps_own_eigenvalues():
-    evidence, covariance = normal_scores(2000)
-    log_p = log_p_values(evidence, EXCESS, PENALTY)
-    for snp in np.argsort(log_p)[[0, 5, 100, 1000]]:
-        weights = np.linalg.eigvals(evidence.weight[snp] * covariance[snp]).real
-        assert log_p[snp] == pytest.approx(
-            np.log(weighted_chi_square_tail(weights, evidence.statistic()[snp])), abs=0.08
-        )
+def exact_log_p(score, covariance, information):
+    """Of the ratio of two normal densities, whose covariances differ by that of selection."""
+    form = np.linalg.inv(covariance) - np.linalg.inv(covariance + np.diag(information / (PENALTY + 1e-9)))
+    return np.log(weighted_chi_square_tail(np.linalg.eigvals(form @ covariance).real, score @ form @ score))
+
+
+@pytest.mark.parametrize("coverage", [0.25, 1, 4])
+def test_p_is_that_of_the_likelihood_ratio_under_the_background(coverage):
+    scores, information = np.array([[1, 0, 0], [9, -5, 1], [6, 6, 0], [0, 1, 9.0]]), np.full((4, 3), coverage)
+    log_p = log_p_values(Evidence.of(scores, information, np.full(4, HETEROZYGOSITY), PENALTY), 2 * EXCESS)
+    covariance = np.eye(3) + 2 * coverage * EXCESS
+    assert log_p == pytest.approx([exact_log_p(e, covariance, information[0]) for e in scores], rel=0.03, abs=0.08)
+
+
+def test_p_is_uniform_whatever_the_coverage_and_sees_past_the_backgrounds_shape():
+    evidence = normal_scores(200_000)
+    p = np.exp(log_p_values(evidence, EXCESS))
+    for own in np.array_split(p[np.argsort(evidence.information[:, 0])], 4):
+        assert [(own < level).mean() / level for level in (0.5, 0.1, 0.01)] == pytest.approx([1, 1, 1], abs=0.15)
+    # Two SNPs with one likelihood ratio, of which the first has the background's own shape.
+    pair = Evidence.of(np.array([[5, -3, 0], [5, 3, 0.0]]), np.ones((2, 3)), np.full(2, HETEROZYGOSITY), PENALTY)
+    usual, unusual = np.exp(log_p_values(pair, EXCESS))
+    assert unusual < 1e-4 < 1e-3 < usual
 
 
 @pytest.mark.parametrize("selected", [0, 0.15])
 def test_the_background_is_recovered_despite_selected_snps(selected):
-    evidence, _ = normal_scores(40_000)
+    evidence = normal_scores(40_000)
     evidence.score[: int(40_000 * selected), 0] += 15
     np.testing.assert_allclose(estimate_excess(evidence), EXCESS, atol=0.07)
+
+
+def test_weakly_selected_snps_hardly_widen_a_background_of_many_directions():
+    random, ones = np.random.default_rng(0), np.ones((40_000, 12))
+    score = random.normal(size=ones.shape)
+    score[:2400, 0] += random.uniform(2, 6, 2400) * random.choice([-1, 1], 2400)
+    evidence = Evidence.of(score, ones, HETEROZYGOSITY * ones[:, 0], np.arange(12.0) ** 2 / 10)
+    assert np.abs(estimate_excess(evidence)).max() < 0.07
 
 
 def test_false_discovery_rates_match_scipy():
