@@ -9,6 +9,7 @@ import difflib
 import logging
 import operator
 import re
+import unicodedata
 from collections.abc import Callable
 from functools import cache, partial, reduce
 from typing import Any, NamedTuple, NoReturn
@@ -42,11 +43,17 @@ def _refuse(node: ast.AST, problem: str) -> NoReturn:
     raise InputError(f"--where: {ast.unparse(node)[:80]} {problem}")
 
 
+def _folded(text: str) -> str:
+    """Without the letter case and accents, in which typists differ."""
+    return "".join(x for x in unicodedata.normalize("NFKD", text.casefold()) if not unicodedata.combining(x))
+
+
 class _Interpreter:
     def __init__(self, table: Table) -> None:
         self.table, self._notes = table, 0
         # A list asks for its column once for each item.
         self._text, self._numbers = cache(self._read_text), cache(partial(table.numbers, lenient=True))
+        self._whole = cache(lambda operand: np.strings.rstrip(self._text(operand), "."))
 
     def condition(self, node: ast.expr) -> NDArray:
         match node:
@@ -61,7 +68,7 @@ class _Interpreter:
             case ast.Call(ast.Name("missing"), [ast.Name(name)], []):
                 return self._text(_Column(self.table.named(name))) == ""
             case ast.Call(ast.Attribute(ast.Name(name), end), [ast.Constant(str(x))], []) if end in _ENDS:
-                return _ENDS[end](self._text(_Column(self.table.named(name))), x.lower())
+                return _ENDS[end](self._text(_Column(self.table.named(name))), _folded(x))
         _refuse(node, "is not a condition, such as date_bp <= 4500 or 'England' in group")
 
     def _operand(self, node: ast.expr) -> _Operand:
@@ -78,10 +85,10 @@ class _Interpreter:
 
     def _read_text(self, operand: _Operand) -> Any:
         if not isinstance(operand, _Column):
-            return str(operand).strip().lower()
+            return _folded(str(operand).strip())
         # NA is a missing value in most columns, but a name in this one.
         cells = self.table.text("id") if operand.name == "id" else self.table.labels(operand.name).fillna("")
-        return np.strings.lower(np.array(cells, np.dtypes.StringDType()))
+        return np.array(list(map(cache(_folded), cells)), np.dtypes.StringDType())
 
     def _number(self, node: ast.expr) -> NDArray | float:
         if isinstance(operand := self._operand(node), str):
@@ -108,18 +115,18 @@ class _Interpreter:
         for value in pair:
             if isinstance(value, str):
                 self._note_if_absent(columns[0], value)
-        return _EQUALITIES[type(op)](*map(self._text, pair))
+        return _EQUALITIES[type(op)](*map(self._whole, pair))
 
     def _within(self, left: ast.expr, right: ast.expr) -> NDArray:
         match left, right:
             case _, ast.List(items) | ast.Tuple(items) | ast.Set(items) if items:
                 return reduce(operator.or_, (self._compare(left, ast.Eq(), item) for item in items))
             case ast.Constant(str(part)), ast.Name(name):
-                return np.strings.find(self._text(_Column(self.table.named(name))), part.lower()) >= 0
+                return np.strings.find(self._text(_Column(self.table.named(name))), _folded(part)) >= 0
         _refuse(ast.Compare(left, [ast.In()], [right]), "should be like country in ['Spain', 'Italy'] or '_N' in group")
 
     def _note_if_absent(self, column: _Column, value: str) -> None:
-        if self._notes < _MOST_NOTES and not (self._text(column) == self._text(value)).any():
+        if self._notes < _MOST_NOTES and not (self._whole(column) == self._whole(value)).any():
             self._notes += 1
             present = sorted(set(self.table.text(column.name)))
             like = [text for text in present if value.lower() in text.lower()] or difflib.get_close_matches(

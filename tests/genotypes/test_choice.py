@@ -48,6 +48,12 @@ def test_where(where, expected):
     assert used(PLACES, where=where) == expected
 
 
+def test_where_reads_text_as_people_type_it():
+    table = table_of("a b c.SG cSG", country=["Türkiye", "TURKIYE.", "\uff34urkiye", "Turkmenistan"])
+    assert used(table, where="country == 'Turkiye'") == used(table, where="'türki' in country") == "a b c.SG"
+    assert used(table, where="id.startswith('c.')") == "c.SG"
+
+
 @pytest.mark.parametrize(
     "where",
     [
