@@ -123,7 +123,7 @@ class Output:
 
 
 def _check_resumable(output: Output, wanted: Mapping[str, Any]) -> None:
-    found = output.manifest
+    found, made_by = output.manifest, output.manifest["paleosweep_version"]
     changed = [
         f"{name} was {str(found['options'].get(name))[:40]}"
         for name, value in wanted["options"].items()
@@ -133,10 +133,12 @@ def _check_resumable(output: Output, wanted: Mapping[str, Any]) -> None:
         reason = f"holds {found['kind']}"
     elif changed:
         reason = f"was made with other options ({', '.join(changed)})"
+    elif not output.whole and made_by != wanted["paleosweep_version"]:
+        reason = f"was begun by paleosweep {made_by}, and only that version can finish it"
     elif found["input_fingerprint"] != wanted["input_fingerprint"]:
         reason = "was made from other input"
-    elif not output.whole and found["paleosweep_version"] != wanted["paleosweep_version"]:
-        reason = f"was begun by paleosweep {found['paleosweep_version']}, and only that version can finish it"
+        if made_by != wanted["paleosweep_version"]:
+            reason += f", or paleosweep {made_by} read it differently (the store can still be used)"
     else:
         return
     raise InputError(f"{output.path} {reason}; choose another output, or delete it")
