@@ -4,10 +4,12 @@ from itertools import pairwise
 
 import numpy as np
 import pandas as pd
+from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 from scipy.special import gammaincc
 
 WIDTH, STEP = 20, 10
+_WINDOWS_AT_ONCE = 2**14
 
 
 def gamma_p(statistic: NDArray) -> NDArray:
@@ -32,7 +34,7 @@ def members(snps: pd.DataFrame) -> NDArray:
     order = genome_order(snps)
     edges = np.flatnonzero(np.diff(pd.factorize(snps["chrom"])[0][order], prepend=-1, append=-2))
     starts = [np.arange(first, end - WIDTH + 1, STEP) for first, end in pairwise(edges)]
-    return order[np.concatenate([*starts, np.zeros(0, int)])[:, None] + np.arange(WIDTH)]
+    return sliding_window_view(np.r_[order, np.zeros(WIDTH, int)], WIDTH)[np.concatenate([*starts, np.zeros(0, int)])]
 
 
 def windows(snps: pd.DataFrame, background: bool) -> pd.DataFrame:
@@ -41,11 +43,13 @@ def windows(snps: pd.DataFrame, background: bool) -> pd.DataFrame:
     Without a `background` their P-values are NaN.
     """
     rows, pos, strength = members(snps), snps["pos"].to_numpy(), snps["neg_log10_p"].to_numpy()
-    lead = rows[np.arange(len(rows)), strength[rows].argmax(axis=1)]
-    s_rms = snps["s_rms"].to_numpy(float)[rows].mean(axis=1)
+    # A row for each window is twice the size of the scan, so the values are gathered for some at a time.
+    pieces, own_rms = np.array_split(rows, 1 + len(rows) // _WINDOWS_AT_ONCE), snps["s_rms"].to_numpy()
+    lead = rows[np.arange(len(rows)), np.concatenate([strength[some].argmax(axis=1) for some in pieces])]
+    s_rms = np.concatenate([own_rms[some].mean(axis=1, dtype=float) for some in pieces])
     p_gamma = p = np.full(len(rows), np.nan)
     if background and len(np.unique(s_rms)) > 1:
-        p_gamma, p = gamma_p(s_rms), simes_p((10**-strength)[rows])
+        p_gamma, p = gamma_p(s_rms), np.concatenate([simes_p(10 ** -strength[some]) for some in pieces])
     return pd.DataFrame(
         {
             "chrom": pd.array(snps["chrom"].array.take(lead), "str"),
