@@ -79,9 +79,11 @@ class Null(NamedTuple):
         assumed, ratio, worst = float(1 / np.mean(1 / ne)), self.drift_ratio(), structure(*self._leading())
         # Several standard errors of each, so that a small background with linkage raises no false alarm.
         noise = 10 / np.sqrt(self.snps)
+        # With few alleles, a slight misfit of any kind implies a far smaller N.
+        misfit = min(abs(np.log(self.inflation)), abs(ratio - 1) * self.directions.drift[0, 0])
         problems = {
             "structure": worst > 1.2 + noise,
-            "ne": not 0.5 < ratio < 2 and abs(np.log(self.inflation)) > 0.05 + noise,
+            "ne": not 0.5 < ratio < 2 and misfit > 0.05 + noise,
             "inflation": self.inflation > 1.15 + noise,
         }
         return {

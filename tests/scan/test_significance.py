@@ -153,3 +153,11 @@ def test_p_change_is_uniform_under_constant_selection(log10_lambda):
 def test_a_background_far_quieter_than_the_model_makes_no_false_hits():
     snps, directions = scored(*simulate(regular_design(41, 200, 2), 10_000, ne=1e9, min_maf=0.1), ne=80)
     assert Null.of_background(snps, directions).log_p(snps)[0].min() > np.log(1e-5)
+
+
+def test_too_few_alleles_to_show_drift_raise_no_alarm_about_n():
+    directions = directions_for(regular_design(101, 30, 10)[None])
+    null = Null(directions, 2.5 * directions.drift, directions.drift[1:, 1:], inflation=1.15, snps=40_000)
+    diagnosis = null.diagnosis(np.array([10_000]))
+    assert diagnosis["implied_ne"] < 3000
+    assert "ne" not in diagnosis["problems"]
