@@ -125,8 +125,9 @@ def fit(
     s, converged = np.empty((len(n), transitions), np.float32), np.empty(len(n), bool)
     loadings = np.empty(covariates.u.shape if covariates else (len(n), 0), np.float32)
     fits = Fits(s, frequency, lr, log_p, converged, score, information, heterozygosity, lr_change, loadings)
-    width, waiting = tile_width(transitions * components, len(n)), np.arange(len(n))
-    before = np.inf
+    # Eight covariates take as much room as a component.
+    width = tile_width(transitions * (components + loadings.shape[1] // 8), len(n))
+    waiting, before = np.arange(len(n)), np.inf
     while len(waiting):
         # A tile leaves its slowest SNPs behind, to be fitted again among their like, for as long as that helps.
         stragglers, before = width // 10 if width < len(waiting) < before / 2 else 0, len(waiting)
