@@ -126,7 +126,7 @@ def fit(
     loadings = np.empty(covariates.u.shape if covariates else (len(n), 0), np.float32)
     fits = Fits(s, frequency, lr, log_p, converged, score, information, heterozygosity, lr_change, loadings)
     # Eight covariates take as much room as a component.
-    width = tile_width(transitions * (components + loadings.shape[1] // 8), len(n))
+    width = tile_width(transitions * (components + fits.loadings.shape[1] // 8), len(n))
     waiting, before = np.arange(len(n)), np.inf
     while len(waiting):
         # A tile leaves its slowest SNPs behind, to be fitted again among their like, for as long as that helps.
