@@ -1,5 +1,6 @@
 """What a finished spatial fit says about its store."""
 
+import math
 import shlex
 from collections.abc import Iterator
 from pathlib import Path
@@ -10,7 +11,6 @@ import pandas as pd
 import xarray
 
 from ..spatial.grid import place_name
-from ..spatial.options import INTERVAL_DROP
 from ..spatial.parameters import SHARED, UNITS
 from ..spatial.tables import TABLES, open_fit
 from .text import aligned
@@ -69,9 +69,9 @@ def _checks(rows: pd.DataFrame, checks: dict[str, Any]) -> Iterator[str]:
     if checks["widening"] > 1:
         yield f"As the fit is poor, the region and intervals allow for {checks['widening']:.1f} times the variance"
     if free := checks["free_density"]:
-        found = "{density:.2g}, a first s of {s:.3g} and {gain:.1f} more log-likelihood".format(**free)
-        said = f"fitting the density too gives {found}"
-        if free["gain"] > checks["widening"] * INTERVAL_DROP:
+        p = math.erfc(math.sqrt(max(free["gain"], 0) / checks["widening"]))
+        said = f"fitting the density too gives {free['density']:.3g} (P = {p:.2g}) and a first s of {free['s']:.3g}"
+        if p < 0.01:
             yield f"The data reject this allele age or density: {said}. Try --density fit, or another --allele-age"
         else:
             yield f"The first period's s rests on the allele age and density: {said}"

@@ -17,8 +17,6 @@ MOST_PERIODS = 20
 MOST_GRID_CELLS, MOST_LAND_CELLS = 300_000, 50_000
 MOST_OBSERVATIONS = 200_000
 STRAIT_KM = 50
-# Half the 95% points of chi-square with 1 and 2 degrees of freedom.
-INTERVAL_DROP, REGION_DROP = 1.9207, 2.9957
 TABLE_NAMES = ("parameters", "origins", "models", "frequencies")
 VIEWS = ("all", "samples", "origin", "spread")
 # What any model may have, whatever its bounds.

@@ -11,11 +11,12 @@ from numpy.typing import NDArray
 from .diagnostics import choose_steps, effective_sigmas, goodness_of_fit, step_error, with_free_density
 from .intervals import interval_end
 from .objective import Objective
-from .options import INTERVAL_DROP, REGION_DROP
 from .problem import Fit, Problem
 from .search import climb, explore, is_gain
 from .waves import Stage, run_waves, spread_cells
 
+# Half the 95% points of chi-square with 1 and 2 degrees of freedom.
+_INTERVAL_DROP, _REGION_DROP = 1.9207, 2.9957
 _SEEDS, _SEEDS_OF_ONE_ORIGIN, _FIRST_STEPS = 24, 8, 128
 _RESTARTED_CELLS, _MOST_RESTARTS, _RESTART_GAIN = 16, 5, 0.5
 # The change in log-likelihood that halving one period's step may make.
@@ -88,7 +89,7 @@ def _refit(stage: Stage, problem: Problem, rough: dict[int, Fit]) -> tuple[Probl
     """Fit the origins that are in or near the region again, with short steps."""
     top = max(rough.values())
     ((steps, refitted, widening),) = stage("shorter-steps", [partial(_plan_refit, problem, top)])
-    problem, depth = replace(problem, steps=tuple(steps)), widening * (REGION_DROP + 1)
+    problem, depth = replace(problem, steps=tuple(steps)), widening * (_REGION_DROP + 1)
     # A cell's own fit is a better start than any neighbour's.
     starts = [fit._replace(loglik=np.inf) for fit in rough.values() if fit.loglik > top.loglik - depth - 0.5]
     fits = run_waves(stage, "refit", problem, rough.keys(), starts, Fit(*refitted).loglik, depth)
@@ -106,7 +107,7 @@ def profile(stage: Stage, problem: Problem, origins: range, earlier: Sequence[Pr
     ((polished, checks),) = stage("checks", [partial(_check, problem, max(fits.values()))])
     best, widening = Fit(*polished), _widening(checks["goodness_of_fit"])
     fits[best.cell] = best
-    target = best.loglik - widening * INTERVAL_DROP
+    target = best.loglik - widening * _INTERVAL_DROP
     inside = {cell: fit for cell, fit in fits.items() if fit.loglik >= target}
     ends = [
         partial(interval_end, problem, list(inside.values()), set(inside), index, side, target)
@@ -114,4 +115,4 @@ def profile(stage: Stage, problem: Problem, origins: range, earlier: Sequence[Pr
         for index in range(len(best.x))
     ]
     found = np.reshape(stage("intervals", ends), (2, -1))
-    return Profile(problem, best, fits, widening * REGION_DROP, found, checks | {"widening": widening})
+    return Profile(problem, best, fits, widening * _REGION_DROP, found, checks | {"widening": widening})
