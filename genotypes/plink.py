@@ -42,13 +42,10 @@ class Plink(Source):
         """Up to three lines more or fewer in the .fam leave the size as it was, but move where the padding starts."""
         (bed, _, fam), ids = self.files, self.sample_ids
         padding, last = np.divmod(rows[:, -1] >> 2 * ((len(ids) - 1) % 4), 4)
+        listed = f"samples than the {len(ids):,} that {fam.name} lists"
+        if np.ptp(padding):
+            raise InputError(f"{bed} holds more {listed}")
         # Padding reads as a sample with two copies of A1 everywhere, and so can a reference genome.
-        is_padding = (
-            len(ids) % 4 != 1
-            and not last.any()
-            and np.count_nonzero(rows[:, 0] & 3) > _ENOUGH_CALLS
-            and "ref" not in ids[-1].lower()
-        )
-        if is_padding or np.ptp(padding):
-            than = "more" if np.ptp(padding) else "fewer"
-            raise InputError(f"{bed} holds {than} samples than the {len(ids):,} that {fam.name} lists")
+        could_be_padding = len(ids) % 4 != 1 and not last.any() and "ref" not in ids[-1].lower()
+        if could_be_padding and np.count_nonzero(rows[:, 0] & 3) > _ENOUGH_CALLS:
+            raise InputError(f"{bed} holds fewer {listed}")

@@ -11,7 +11,7 @@ import numpy as np
 from ...deploy import Cluster, InputError, Output, block_tasks, claim, open_cluster, open_store, run_stage
 from ...deploy.keywords import check_choice, several
 from ...deploy.manifest import damaged, first_damage, read_manifest
-from ...genotypes.site_choice import inside, read_regions
+from ...genotypes.regions import inside, read_regions
 from .. import store
 from ..blocks import SCORED
 from ..options import BACKGROUNDS
@@ -32,8 +32,10 @@ def stage_names(model: Model) -> list[str]:
 
 
 def learn_null(scan: Arrays, model: Model, background: str, exclude: dict[str, list]) -> Null:
+    if background == "none":
+        return Null.of_model(model.directions)
     rows = np.concatenate([block.start + np.flatnonzero(~np.isnan(scan.read("lr", block))) for block in scan.blocks()])
-    if background == "none" or len(rows) < _FEWEST_SNPS:
+    if len(rows) < _FEWEST_SNPS:
         return Null.of_model(model.directions)
     rows = rows[np.linspace(0, len(rows) - 1, min(len(rows), SAMPLE)).astype(int)]
     chrom, pos = scan.read("chrom", rows), scan.read("pos", rows)
